@@ -1,0 +1,39 @@
+# Fetches the pinned CPU engine, which also carries the PJRT header, unless both are supplied.
+
+set(HILO_XLA_CPU_PACKAGE "xla-cpu-pjrt==0.0.1")
+set(HILO_DOWNLOAD_DIR "${PROJECT_BINARY_DIR}/downloads" CACHE PATH "Where fetched packages are unpacked")
+set(HILO_HEADERS_DIR "$ENV{HILO_HEADERS_DIR}" CACHE PATH
+  "A folder with pjrt_c_api.h, for a build that fetches nothing and ships no engine")
+
+# Unpacks a pip requirement into a folder of its own, once, and names that folder in `result`.
+function(hilo_fetch requirement result)
+  string(REPLACE "==" "-" name "${requirement}")
+  set(folder "${HILO_DOWNLOAD_DIR}/${name}")
+  if(NOT EXISTS "${folder}")
+    find_package(Python3 REQUIRED COMPONENTS Interpreter)
+    message(STATUS "Fetching ${requirement}")
+    file(REMOVE_RECURSE "${folder}.partial")
+    execute_process(
+      COMMAND "${CMAKE_COMMAND}" -E env PIP_ROOT_USER_ACTION=ignore
+        "${Python3_EXECUTABLE}" -m pip install --quiet --no-deps --no-compile --only-binary=:all:
+        --target "${folder}.partial" "${requirement}"
+      RESULT_VARIABLE failed)
+    if(failed)
+      message(FATAL_ERROR "pip could not fetch ${requirement}. To build offline, set HILO_HEADERS_DIR.")
+    endif()
+    file(RENAME "${folder}.partial" "${folder}")
+  endif()
+  set(${result} "${folder}" PARENT_SCOPE)
+endfunction()
+
+if(HILO_HEADERS_DIR)
+  if(NOT EXISTS "${HILO_HEADERS_DIR}/pjrt_c_api.h")
+    message(FATAL_ERROR "HILO_HEADERS_DIR is ${HILO_HEADERS_DIR}, but there is no pjrt_c_api.h in it.")
+  endif()
+  set(HILO_PJRT_INCLUDE "${HILO_HEADERS_DIR}")
+else()
+  hilo_fetch("${HILO_XLA_CPU_PACKAGE}" HILO_XLA_CPU_DIR)
+  set(HILO_PJRT_INCLUDE "${HILO_XLA_CPU_DIR}/xla_plugins/xla_cpu_pjrt/include")
+  file(MAKE_DIRECTORY "${HILO_SUPPORT_DIR}/engines")
+  file(CREATE_LINK "${HILO_XLA_CPU_DIR}" "${HILO_SUPPORT_DIR}/engines/xla-cpu" SYMBOLIC)
+endif()

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <filesystem>
+#include <hilo/api.hpp>
+#include <hilo/buffer.hpp>
+#include <hilo/run.hpp>
+#include <hilo/signature.hpp>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace hilo {
+
+namespace detail {
+struct ExecutableState;
+}
+
+/// A buffer as it is passed to a call: lent, or given up with `donate`.
+struct Argument {
+  Argument(const Buffer& passed, bool is_donated = false) : buffer(passed), donated(is_donated) {}
+
+  Buffer buffer;
+  bool donated;
+};
+
+/// Gives `buffer` up to the call, which frees it. Where the program aliases the argument to a result, that
+/// result is written in its place. A call that refuses its arguments consumes none of them.
+inline Argument donate(const Buffer& buffer) { return {buffer, true}; }
+
+/// What the engine says that one run needs, in bytes.
+struct ExecutableMemory {
+  std::size_t code = 0;
+  std::size_t arguments = 0;
+  std::size_t results = 0;
+  /// The part of `results` that reuses donated arguments.
+  std::size_t aliased = 0;
+  std::size_t scratch = 0;
+};
+
+/// A compiled program. Cheap to copy, and callable from many threads at once. Every call checks the count,
+/// element type, dimensions and device of its arguments.
+class HILO_API Executable {
+ public:
+  Executable(const Executable&) = default;
+  Executable& operator=(const Executable&) = default;
+
+  /// The fast path. It may block until the run ends, and on the CPU it does.
+  std::vector<Buffer> operator()(std::span<const Argument> arguments) const;
+  std::vector<Buffer> operator()(std::span<const Buffer> arguments) const;
+  template <std::convertible_to<Argument>... Arguments>
+  std::vector<Buffer> operator()(const Arguments&... arguments) const {
+    const std::array<Argument, sizeof...(Arguments)> list{Argument(arguments)...};
+    return (*this)(std::span<const Argument>(list));
+  }
+
+  /// Starts the call on Hilo's threads once its arguments are ready. Throws for wrong arguments; never
+  /// blocks.
+  Run submit(std::span<const Argument> arguments, const RunOptions& options = {}) const;
+  Run submit(std::span<const Buffer> arguments, const RunOptions& options = {}) const;
+  Run submit(std::initializer_list<Argument> arguments, const RunOptions& options = {}) const {
+    return submit(std::span<const Argument>(arguments.begin(), arguments.size()), options);
+  }
+  template <std::convertible_to<Argument>... Arguments>
+  Run submit(const Arguments&... arguments) const {
+    return submit({Argument(arguments)...});
+  }
+
+  const Signature& signature() const noexcept;
+  Device device() const;
+  /// 32 hex digits, equal for equal programs, options, engine builds and processors.
+  std::string fingerprint() const;
+  ExecutableMemory memory() const;
+
+  /// A `.hilo` bundle with the program and its compiled code, for `Program::from_bytes`.
+  std::vector<std::byte> serialize() const;
+  /// Writes that bundle, for `Program::load`. The file appears whole or not at all.
+  void save(const std::filesystem::path& path) const;
+
+ private:
+  friend struct detail::Access;
+  explicit Executable(std::shared_ptr<const detail::ExecutableState> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const detail::ExecutableState> state_;
+};
+
+}  // namespace hilo

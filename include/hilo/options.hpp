@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace hilo {
+
+/// Engine options by name. A string is converted to the option's own type, so "true" and "512" do.
+using Options = std::map<std::string, std::variant<bool, std::int64_t, double, std::string>>;
+
+/// The order of an array's axes in memory, fastest first: {1, 0} is a row-major matrix, {0, 1} column-major.
+using Layout = std::vector<std::int64_t>;
+
+/// Where the engine's compiler runs.
+enum class Isolation {
+  automatic,   ///< In the helper program for the CPU, else in this process.
+  helper,      ///< In a child process, so that a crash of the compiler is an Error.
+  in_process,  ///< Starts sooner, but a crash of the compiler ends this process.
+};
+
+struct CompileOptions {
+  /// Fields of XLA's DebugOptions, laid over Hilo's defaults and XLA_FLAGS. An unknown name is an error.
+  Options xla = {};
+  /// The layouts that the compiled code wants, by argument position. Buffers stay row-major to the caller:
+  /// each is rearranged on its first use, and that copy lives as long as the buffer.
+  std::map<std::size_t, Layout> argument_layouts = {};
+  /// Lets the executable run on any device of its client: the one that holds the arguments.
+  bool portable = false;
+  Isolation isolation = Isolation::automatic;
+  /// The helper program is stopped after this long. A compile in this process cannot be stopped.
+  std::chrono::milliseconds time_limit = std::chrono::minutes(30);
+  /// Whether to read and write the compile cache.
+  bool cache = true;
+};
+
+}  // namespace hilo

@@ -1,0 +1,76 @@
+"""Runs clang-tidy over every compiled file, skipping those whose inputs have passed before.
+
+Usage: lint.py BUILD_DIR [FILE...]
+
+A file's key covers its compile command, the text of all that it includes, the configuration and the tool's
+version, but not the checkout's place, so a fresh clone reuses earlier results. The build must be up to date.
+"""
+
+import concurrent.futures
+import functools
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+TIDY = "clang-tidy-19"
+ROOT = Path(__file__).resolve().parent.parent
+PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "hilo-lint"
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@functools.cache
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def inputs_by_source(build: Path) -> dict[Path, list[Path]]:
+    """What each compiled file read, from Ninja's record. The source itself comes first."""
+    records = (
+        block.splitlines()[1:] for block in output_of("ninja", "-C", build, "-t", "deps").split("\n\n")
+    )
+    resolve = functools.cache(lambda line: (build / line.strip()).resolve())
+    return {resolve(lines[0]): [resolve(line) for line in lines] for lines in records if lines}
+
+
+def lint(build: Path, source: Path, marker: Path) -> bool:
+    command = [TIDY, "--quiet", f"-p={build}", "--extra-arg=-Wno-unknown-warning-option", str(source)]
+    result = subprocess.run(command, check=False, capture_output=True, text=True)
+    if result.returncode == 0:
+        marker.touch()
+    else:
+        print(result.stdout or result.stderr, flush=True)
+    return result.returncode == 0
+
+
+def main() -> int:
+    build = Path(sys.argv[1]).resolve()
+    chosen = {Path(name).resolve() for name in sys.argv[2:]}
+    inputs = inputs_by_source(build)
+    tool = output_of(TIDY, "--version").splitlines()[0] + digest(ROOT / ".clang-tidy")
+    PASSED.mkdir(parents=True, exist_ok=True)
+
+    markers: dict[Path, Path] = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        source = Path(entry["file"]).resolve()
+        if chosen and source not in chosen:
+            continue
+        if source not in inputs:
+            sys.exit(f"{source} has not been built; build {build} first")
+        key = "\n".join([tool, entry["command"].replace(str(ROOT), ""), *map(digest, inputs[source])])
+        markers[source] = PASSED / hashlib.sha256(key.encode()).hexdigest()
+
+    stale = [source for source, marker in markers.items() if not marker.exists()]
+    with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        failures = list(pool.map(lambda source: lint(build, source, markers[source]), stale)).count(False)
+    print(f"clang-tidy: {len(markers)} files, {len(stale)} checked afresh, {failures} with findings")
+    return 1 if failures or not markers else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

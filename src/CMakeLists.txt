@@ -1,0 +1,22 @@
+# Each folder adds its sources to one set of objects. libhilo exports the public part of them; the static
+# archive gives the helper program and the unit tests the rest.
+
+add_library(hilo_objects OBJECT)
+target_include_directories(hilo_objects PUBLIC "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(hilo_objects PUBLIC hilo_dependencies)
+target_compile_options(hilo_objects PRIVATE -fno-semantic-interposition)
+
+add_subdirectory(core)
+
+add_library(hilo_internal STATIC)
+target_link_libraries(hilo_internal PUBLIC hilo_objects)
+
+add_library(hilo SHARED)
+add_library(Hilo::hilo ALIAS hilo)
+target_link_libraries(hilo PRIVATE hilo_objects)
+target_include_directories(hilo PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_compile_features(hilo PUBLIC cxx_std_20)
+set_target_properties(hilo PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+# nodelete: Hilo's threads may outlive a host's dlclose.
+target_link_options(hilo PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete LINKER:-Bsymbolic-functions)

@@ -1,0 +1,3 @@
+#include <hilo/api.hpp>
+
+const char* hilo::version() noexcept { return HILO_VERSION; }

@@ -1,0 +1,39 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+set(HILO_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH "Outside test inputs; tests skip without them")
+set(HILO_TEST_PYTHON "" CACHE FILEPATH "A Python with the packages of tests/requirements.txt")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+
+add_library(hilo_test_support OBJECT support/main.cpp support/support.cpp)
+target_include_directories(hilo_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(hilo_test_support PUBLIC GTest::gtest GTest::gmock)
+
+# Paths reach the tests through the environment, so that objects are the same in every checkout.
+set(hilo_test_environment
+  "HILO_TEST_SHARED_DIR=${HILO_SHARED_DIR}"
+  "HILO_TEST_SOURCE_DIR=${PROJECT_SOURCE_DIR}"
+  "HILO_TEST_BUILD_DIR=${PROJECT_BINARY_DIR}"
+  "TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp allocator_may_return_null=1"
+  "ASAN_OPTIONS=allocator_may_return_null=1")
+
+# hilo_add_gtest(NAME LIBRARY SOURCE...): LIBRARY is hilo for the public API, or hilo_internal.
+function(hilo_add_gtest name library)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE ${library} hilo_test_support)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${hilo_test_environment}")
+endfunction()
+
+# hilo_add_pytest(NAME PATH...): tests that need NumPy or JAX as the referee.
+function(hilo_add_pytest name)
+  if(NOT HILO_TEST_PYTHON)
+    message(STATUS "HILO_TEST_PYTHON is not set, so the ${name} tests are left out")
+    return()
+  endif()
+  add_test(NAME ${name} COMMAND "${HILO_TEST_PYTHON}" -B -m pytest -q -rs -p no:cacheprovider ${ARGN}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${hilo_test_environment}")
+endfunction()
+
+add_subdirectory(core)

@@ -1,0 +1,3 @@
+hilo_add_gtest(core hilo_internal
+  files_test.cpp
+  type_test.cpp)
