@@ -39,6 +39,11 @@ class HILO_API Tensor {
     return of<T>({value}, {});
   }
 
+  /// Reads a literal such as "2x2xf32=1,2,3,4", "2x2xi8=[1 2][3 4]", "i1=true" or "2xc64=1+2j,(3,4)". One
+  /// value fills the array. A value that the element type cannot hold is an error. As in MLIR, `iN` has no
+  /// sign of its own: it is read as unsigned if `wanted` is the unsigned type of that width.
+  static Tensor parse(std::string_view literal, std::optional<DType> wanted = {});
+
   /// Refers to the caller's memory, read-only. `owner` is released when the last Tensor or Buffer over the
   /// memory goes; without one, the caller keeps the memory alive for that long.
   static Tensor borrow(const Type& type, std::span<const std::byte> bytes,
@@ -73,6 +78,10 @@ class HILO_API Tensor {
 
   /// An owned, writable copy.
   Tensor clone() const;
+  /// An owned copy with each value converted as XLA does it: floats round to nearest; integers wrap; a float
+  /// becomes an integer toward zero, saturating, with NaN as 0; a complex number gives its real part; and
+  /// whatever is not zero is true.
+  Tensor cast(DType dtype) const;
   /// The same memory under another type of the same byte size.
   Tensor reinterpret(const Type& type) const;
 
@@ -87,7 +96,20 @@ class HILO_API Tensor {
   bool writable_;
 };
 
-/// Prints nested lists on one line, such as "[[7, 11], [9, 13]]". A large tensor shows its edges only.
+/// Nested lists on one line, such as "[[7, 11], [9, 13]]", with the fewest digits that read back as the same
+/// element. A tensor of more than 1,000 elements shows its edges only.
+HILO_API std::string to_string(const Tensor& tensor);
 HILO_API std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+
+/// A float matches if it is within `absolute + relative * |expected|`.
+struct Tolerance {
+  double relative = 1e-4;
+  double absolute = 1e-5;
+};
+
+/// Empty if the tensors match; else one line with their types, or with the first and the worst difference.
+/// Integers must be equal, an infinity matches only itself, and NaN matches NaN.
+HILO_API std::optional<std::string> describe_mismatch(const Tensor& actual, const Tensor& expected,
+                                                      Tolerance tolerance = {});
 
 }  // namespace hilo

@@ -1,11 +1,15 @@
 target_sources(hilo_objects PRIVATE
   bytes.cpp
   dtype.cpp
+  elements.cpp
   error.cpp
   files.cpp
   float_codec.cpp
   layout.cpp
   tensor.cpp
+  tensor_compare.cpp
+  tensor_parse.cpp
+  tensor_print.cpp
   text.cpp
   type.cpp
   version.cpp)

@@ -64,8 +64,6 @@ Format format_of(DType dtype) {
       return {5, 10, 15, Specials::ieee};
     case DType::bf16:
       return {8, 7, 127, Specials::ieee};
-    case DType::f32:
-      return {8, 23, 127, Specials::ieee};
     default:
       fail(ErrorCode::invalid_argument, "{} is not a real floating-point type", dtype);
   }
@@ -87,6 +85,8 @@ std::uint64_t encode_scale(double value) {
 
 double decode_float(DType dtype, std::uint64_t bits) {
   if (dtype == DType::f64) return std::bit_cast<double>(bits);
+  if (dtype == DType::f32) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+  if (dtype == DType::bf16) return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
   if (dtype == DType::f8e8m0fnu) {
     bits &= 0xff;
     return bits == scale_nan ? not_a_number : std::ldexp(1.0, static_cast<int>(bits) - scale_bias);
@@ -111,6 +111,7 @@ double decode_float(DType dtype, std::uint64_t bits) {
 
 std::uint64_t encode_float(DType dtype, double value) {
   if (dtype == DType::f64) return std::bit_cast<std::uint64_t>(value);
+  if (dtype == DType::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
   if (dtype == DType::f8e8m0fnu) return encode_scale(value);
   const Format format = format_of(dtype);
   const std::uint64_t sign = std::signbit(value) ? format.sign_bit() : 0;
