@@ -1,0 +1,31 @@
+// StableHLO's releases, and rewriting a program for an older one.
+#pragma once
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace hilo::ir {
+
+class Module;
+
+struct Version {
+  int major = 0;
+  int minor = 0;
+  int patch = 0;
+  auto operator<=>(const Version&) const = default;
+};
+
+/// The release whose form the IR has.
+inline constexpr Version current_version{1, 22, 0};
+
+/// Reads "1.13.3".
+std::optional<Version> parse_version(std::string_view text);
+std::string to_string(const Version& version);
+
+/// Rewrites what `target` lacks into what it has. Throws `unsupported`, naming the op and both versions, for
+/// what cannot be expressed there.
+void adapt_to_version(Module& module, Version target);
+
+}  // namespace hilo::ir
