@@ -37,3 +37,10 @@ else()
   file(MAKE_DIRECTORY "${HILO_SUPPORT_DIR}/engines")
   file(CREATE_LINK "${HILO_XLA_CPU_DIR}" "${HILO_SUPPORT_DIR}/engines/xla-cpu" SYMBOLIC)
 endif()
+
+add_library(hilo_pjrt_header INTERFACE)
+target_include_directories(hilo_pjrt_header SYSTEM INTERFACE "${HILO_PJRT_INCLUDE}")
+# PJRT's argument structs are filled by name, and the other fields must be zero.
+target_compile_options(hilo_pjrt_header INTERFACE -Wno-missing-field-initializers)
+# The table's fields have the names of their types, which a pedantic g++ refuses even in a system header.
+target_compile_options(hilo_pjrt_header INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-pedantic>)

@@ -7,7 +7,10 @@ target_link_libraries(hilo_objects PUBLIC hilo_dependencies)
 target_compile_options(hilo_objects PRIVATE -fno-semantic-interposition)
 
 add_subdirectory(core)
+add_subdirectory(formats)
 add_subdirectory(passes)
+add_subdirectory(pjrt)
+add_subdirectory(runtime)
 
 add_library(hilo_internal STATIC)
 target_link_libraries(hilo_internal PUBLIC hilo_objects)

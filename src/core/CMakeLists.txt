@@ -1,16 +1,24 @@
 target_sources(hilo_objects PRIVATE
   bytes.cpp
+  child_process.cpp
+  completion.cpp
+  digest.cpp
   dtype.cpp
   elements.cpp
+  environment.cpp
   error.cpp
   files.cpp
   float_codec.cpp
+  folders.cpp
   layout.cpp
+  processor.cpp
+  shared_library.cpp
   tensor.cpp
   tensor_compare.cpp
   tensor_parse.cpp
   tensor_print.cpp
   text.cpp
+  threads.cpp
   type.cpp
   version.cpp)
 

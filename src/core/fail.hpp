@@ -29,4 +29,15 @@ decltype(auto) in_context(std::string_view context, Work&& work) {
   }
 }
 
+/// Runs work whose failure can be lived with, and says whether it ended without an Error.
+template <class Work>
+bool succeeds(Work&& work) {
+  try {
+    work();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace hilo

@@ -1,0 +1,121 @@
+// What the runtime needs of an engine. No vendor's type appears here.
+//
+// Every call may block and may come from any thread; the runtime adds the asynchrony. The runtime has checked
+// counts, types and devices before it calls, and it destroys an Engine only after that engine's Memory and
+// Function objects. A device is named by its position in `Engine::devices`.
+#pragma once
+
+#include <cstddef>
+#include <hilo/executable.hpp>
+#include <hilo/options.hpp>
+#include <hilo/signature.hpp>
+#include <hilo/tensor.hpp>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/bytes.hpp"
+
+namespace hilo::engine {
+
+/// One array on one device. Its contents do not change, except through a run to which it is `reusable`.
+class Memory {
+ public:
+  Memory() = default;
+  Memory(const Memory&) = delete;
+  Memory& operator=(const Memory&) = delete;
+  virtual ~Memory() = default;
+
+  /// Blocks until the contents are there, and throws if computing them failed.
+  virtual void wait() const = 0;
+  /// The contents in a Tensor's form, for the life of this object; null if the host cannot address them so.
+  /// Memory that the host can address is never pending.
+  virtual const std::byte* host_bytes() const = 0;
+  /// Waits, and copies a range of the contents in a Tensor's form.
+  virtual void read(std::size_t offset, std::span<std::byte> destination) const = 0;
+};
+
+struct Input {
+  /// Null for a token.
+  Memory* memory;
+  /// The run may overwrite the memory: nothing else refers to it, and it is destroyed afterwards.
+  bool reusable;
+};
+
+struct Launch {
+  std::size_t device;
+  std::span<const Input> inputs;
+  /// One for each result, filled by the run. A token's stays null.
+  std::span<std::unique_ptr<Memory>> outputs;
+};
+
+/// One compiled function at static shapes, ready to run.
+class Function {
+ public:
+  Function() = default;
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+  virtual ~Function() = default;
+
+  /// The engine's own arguments and results, tokens included.
+  virtual const Signature& signature() const noexcept = 0;
+  virtual ExecutableMemory memory() const = 0;
+  /// What `Engine::load` takes. Empty if the engine cannot serialise this function.
+  virtual const SharedBytes& code() const noexcept = 0;
+
+  /// Runs proceed together. It may return while outputs are pending, and the inputs may then be destroyed.
+  virtual void run(const Launch& launch) const = 0;
+};
+
+struct DeviceInfo {
+  int id;
+  std::string kind;
+};
+
+/// What decides whether compiled code can be loaded.
+struct Target {
+  /// Such as "pjrt:cpu".
+  std::string engine;
+  /// A digest of the engine's library.
+  std::string build;
+  /// Sorted. Code loads wherever the features include those that it was compiled for.
+  std::vector<std::string> features;
+};
+
+/// A StableHLO module, as text or bytecode, to compile for one device.
+struct CompileRequest {
+  SharedBytes module;
+  CompileOptions options;
+  std::size_t device;
+};
+
+/// One client of an engine, with its devices.
+class Engine {
+ public:
+  Engine() = default;
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  virtual ~Engine() = default;
+
+  virtual const std::string& platform() const noexcept = 0;
+  virtual std::vector<DeviceInfo> devices() const = 0;
+  virtual Target target(std::size_t device) const = 0;
+
+  /// Copies: the tensor is not touched after this returns.
+  virtual std::unique_ptr<Memory> upload(const Tensor& tensor, std::size_t device) = 0;
+  /// May keep the tensor and use its memory, without writing to it.
+  virtual std::unique_ptr<Memory> share(const Tensor& tensor, std::size_t device) = 0;
+  /// To another device of this engine.
+  virtual std::unique_ptr<Memory> copy(const Memory& source, std::size_t device) = 0;
+
+  /// Everything besides the module and the target that shapes the compiled code: a part of the cache's key.
+  virtual std::string settings(const CompileRequest& request) const = 0;
+  /// Whether compiling has effects that the user asked for, such as dumps, so that a cache must not skip it.
+  virtual bool must_compile(const CompileRequest& request) const = 0;
+  virtual std::shared_ptr<const Function> compile(const CompileRequest& request) = 0;
+  /// Loads what an equal request compiled. The code is trusted: damaged code can crash the process.
+  virtual std::shared_ptr<const Function> load(const SharedBytes& code, const CompileRequest& request) = 0;
+};
+
+}  // namespace hilo::engine

@@ -1,0 +1,24 @@
+target_sources(hilo_objects PRIVATE
+  accelerator_engine.cpp
+  api.cpp
+  client.cpp
+  client_options.cpp
+  compile_options.cpp
+  compiler.cpp
+  cpu_engine.cpp
+  cpu_function.cpp
+  element_types.cpp
+  helper.cpp
+  helper_protocol.cpp
+  hlo_interface.cpp
+  host_memory.cpp
+  lanes.cpp
+  loaded_executable.cpp
+  open.cpp
+  plugin.cpp
+  xla_flags.cpp)
+target_link_libraries(hilo_objects PUBLIC hilo_pjrt_header)
+
+add_executable(hilo-compile-helper helper_main.cpp)
+target_link_libraries(hilo-compile-helper PRIVATE hilo_internal)
+set_target_properties(hilo-compile-helper PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${HILO_SUPPORT_DIR}")

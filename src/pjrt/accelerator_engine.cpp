@@ -1,0 +1,206 @@
+#include "pjrt/accelerator_engine.hpp"
+
+#include "core/arena.hpp"
+#include "core/fail.hpp"
+#include "core/layout.hpp"
+#include "pjrt/compiler.hpp"
+#include "pjrt/element_types.hpp"
+
+namespace hilo::pjrt {
+namespace {
+
+// A TPU tiles its arrays and picks their order itself. Elsewhere an array is row-major unless asked
+// otherwise.
+bool keeps_arrays_plain(const Client& client) { return client.platform() != "tpu"; }
+
+class DeviceMemory final : public engine::Memory {
+ public:
+  DeviceMemory(const Type& type, Owned<PJRT_Buffer> buffer, bool is_plain)
+      : type_(type), buffer_(std::move(buffer)), is_plain_(is_plain) {}
+
+  PJRT_Buffer* buffer() const noexcept { return buffer_.get(); }
+
+  std::unique_ptr<DeviceMemory> copy_to(PJRT_Device* device) const {
+    const auto copied = api().call(PJRT_Buffer_CopyToDevice_Args{.buffer = buffer(), .dst_device = device});
+    return std::make_unique<DeviceMemory>(type_, api().own(copied.dst_buffer), is_plain_);
+  }
+
+  void wait() const override {
+    api().await(api().call(PJRT_Buffer_ReadyEvent_Args{.buffer = buffer()}).event);
+  }
+
+  const std::byte* host_bytes() const override { return nullptr; }
+
+  void read(std::size_t offset, std::span<std::byte> destination) const override {
+    wait();
+    if (destination.empty()) return;
+    if (destination.size() == type_.byte_size()) return read_whole(destination);
+    if (try_read_range(offset, destination)) return;
+    Tensor whole = Tensor::uninitialized(type_);
+    read_whole(whole.mutable_bytes());
+    copy_bytes(whole.bytes().subspan(offset, destination.size()), destination.data());
+  }
+
+ private:
+  const Api& api() const noexcept { return *buffer_.get_deleter().api; }
+
+  void read_whole(std::span<std::byte> destination) const {
+    const Layout order = row_major_layout(type_.rank());
+    Padded layout(
+        PJRT_Buffer_MemoryLayout{.tiled = {.struct_size = PJRT_Buffer_MemoryLayout_Tiled_STRUCT_SIZE,
+                                           .minor_to_major = order.data(),
+                                           .minor_to_major_size = order.size()},
+                                 .type = PJRT_Buffer_MemoryLayout_Type_Tiled},
+        PJRT_Buffer_MemoryLayout_STRUCT_SIZE);
+    api().await(api()
+                    .call(PJRT_Buffer_ToHostBuffer_Args{.src = buffer(),
+                                                        .host_layout = &layout.fields,
+                                                        .dst = destination.data(),
+                                                        .dst_size = destination.size()})
+                    .event);
+  }
+
+  bool try_read_range(std::size_t offset, std::span<std::byte> destination) const {
+    return is_plain_ && !is_packed(type_.dtype()) && succeeds([&] {
+             api().await(api()
+                             .call(PJRT_Buffer_CopyRawToHost_Args{
+                                 .buffer = buffer(),
+                                 .dst = destination.data(),
+                                 .offset = static_cast<std::int64_t>(offset),
+                                 .transfer_size = static_cast<std::int64_t>(destination.size())})
+                             .event);
+           });
+  }
+
+  Type type_;
+  Owned<PJRT_Buffer> buffer_;
+  bool is_plain_;
+};
+
+class DeviceFunction final : public engine::Function {
+ public:
+  DeviceFunction(const Client& client, std::pair<Compiled, LoadedExecutable> made, bool is_portable)
+      : client_(client),
+        compiled_(std::move(made.first)),
+        executable_(std::move(made.second)),
+        is_portable_(is_portable) {
+    if (!keeps_arrays_plain(client)) return;
+    refuse_layouts(compiled_.interface.argument_layouts, "argument");
+    refuse_layouts(compiled_.interface.result_layouts, "result");
+  }
+
+  const Signature& signature() const noexcept override { return compiled_.interface.signature; }
+  ExecutableMemory memory() const override { return executable_.memory(); }
+  const SharedBytes& code() const noexcept override { return compiled_.code; }
+
+  void run(const engine::Launch& launch) const override {
+    PJRT_Device* device = client_.devices()[launch.device];
+    Arena arena;
+    auto inputs = arena.list<PJRT_Buffer*>(launch.inputs.size());
+    auto kept = arena.list<std::int64_t>(0);
+    auto tokens = arena.list<Owned<PJRT_Buffer>>(0);
+    for (std::size_t i = 0; i < launch.inputs.size(); ++i) {
+      const auto* memory = static_cast<const DeviceMemory*>(launch.inputs[i].memory);
+      inputs.push_back(memory != nullptr ? memory->buffer()
+                                         : tokens.emplace_back(client_.make_token(device)).get());
+      if (compiled_.interface.consumed[i] && !launch.inputs[i].reusable) {
+        kept.push_back(static_cast<std::int64_t>(i));
+      }
+    }
+
+    const auto& results = signature().results;
+    auto outputs = arena.list<Owned<PJRT_Buffer>>(results.size());
+    auto end = executable_.execute({is_portable_ ? device : nullptr, inputs, kept}, results.size(), outputs);
+    bool has_arrays = false;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      if (results[i].type.is_token()) continue;
+      launch.outputs[i] =
+          std::make_unique<DeviceMemory>(results[i].type, std::move(outputs[i]), keeps_arrays_plain(client_));
+      has_arrays = true;
+    }
+    if (!has_arrays) client_.api().await(end.release());  // Nothing else would tell of a failure.
+  }
+
+ private:
+  void refuse_layouts(const std::vector<std::optional<Layout>>& layouts, std::string_view role) const {
+    for (std::size_t i = 0; i < layouts.size(); ++i) {
+      if (layouts[i]) {
+        fail(ErrorCode::unsupported, "the layout [{}] for {} {} cannot be honoured: {} buffers are row-major",
+             joined(*layouts[i]), role, i, client_.platform());
+      }
+    }
+  }
+
+  const Client& client_;
+  Compiled compiled_;
+  LoadedExecutable executable_;
+  bool is_portable_;
+};
+
+class AcceleratorEngine final : public engine::Engine {
+ public:
+  explicit AcceleratorEngine(std::unique_ptr<Client> client) : client_(std::move(client)) {
+    for (PJRT_Device* device : client_->devices()) devices_.push_back(client_->describe(device));
+  }
+
+  const std::string& platform() const noexcept override { return client_->platform(); }
+  std::vector<engine::DeviceInfo> devices() const override { return devices_; }
+
+  engine::Target target(std::size_t device) const override {
+    return {"pjrt:" + platform(),
+            client_->plugin().build(),
+            {formatted("{} ({})", devices_[device].kind, client_->platform_version())}};
+  }
+
+  std::unique_ptr<engine::Memory> upload(const Tensor& tensor, std::size_t device) override {
+    auto buffer = client_->buffer_from_host(tensor.type(), tensor.bytes().data(), client_->devices()[device],
+                                            PJRT_HostBufferSemantics_kImmutableOnlyDuringCall);
+    return std::make_unique<DeviceMemory>(tensor.type(), std::move(buffer), keeps_arrays_plain(*client_));
+  }
+
+  std::unique_ptr<engine::Memory> share(const Tensor& tensor, std::size_t device) override {
+    return upload(tensor, device);
+  }
+
+  std::unique_ptr<engine::Memory> copy(const engine::Memory& source, std::size_t device) override {
+    return static_cast<const DeviceMemory&>(source).copy_to(client_->devices()[device]);
+  }
+
+  std::string settings(const engine::CompileRequest& request) const override {
+    return compiler(request).settings();
+  }
+
+  bool must_compile(const engine::CompileRequest& request) const override {
+    return compiler(request).writes_dumps();
+  }
+
+  std::shared_ptr<const engine::Function> compile(const engine::CompileRequest& request) override {
+    if (!keeps_arrays_plain(*client_) && !request.options.argument_layouts.empty()) {
+      fail(ErrorCode::unsupported, "the layout for argument {} cannot be honoured: {} picks its own",
+           request.options.argument_layouts.begin()->first, platform());
+    }
+    return std::make_shared<DeviceFunction>(*client_, compiler(request).compile(), request.options.portable);
+  }
+
+  std::shared_ptr<const engine::Function> load(const SharedBytes& code,
+                                               const engine::CompileRequest& request) override {
+    return std::make_shared<DeviceFunction>(*client_, compiler(request).load(code), request.options.portable);
+  }
+
+ private:
+  Compiler compiler(const engine::CompileRequest& request) const {
+    return {*client_, request,
+            request.options.portable ? std::nullopt : std::optional(devices_[request.device].id)};
+  }
+
+  std::unique_ptr<Client> client_;
+  std::vector<engine::DeviceInfo> devices_;
+};
+
+}  // namespace
+
+std::unique_ptr<engine::Engine> make_accelerator_engine(std::unique_ptr<Client> client) {
+  return std::make_unique<AcceleratorEngine>(std::move(client));
+}
+
+}  // namespace hilo::pjrt

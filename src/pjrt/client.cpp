@@ -1,0 +1,94 @@
+#include "pjrt/client.hpp"
+
+#include "core/environment.hpp"
+#include "core/fail.hpp"
+#include "pjrt/client_options.hpp"
+#include "pjrt/element_types.hpp"
+
+namespace hilo::pjrt {
+namespace {
+
+Owned<PJRT_Client> create_client(const Api& api, const ClientConfig& config) {
+  const NamedValues options(config.options);
+  Variables variables;
+  if (config.threads > 0) variables["PJRT_NPROC"] = std::to_string(config.threads);
+  const EnvironmentOverride environment(variables);
+  return api.own(api.call(PJRT_Client_Create_Args{.create_options = options.values().data(),
+                                                  .num_options = options.values().size()})
+                     .client);
+}
+
+}  // namespace
+
+Client::Client(ClientConfig config)
+    : config_(std::move(config)),
+      plugin_(Plugin::load(config_.plugin)),
+      client_(create_client(api(), config_)) {
+  const auto name = api().call(PJRT_Client_PlatformName_Args{.client = client_.get()});
+  platform_.assign(name.platform_name, name.platform_name_size);
+  const auto listed = api().call(PJRT_Client_AddressableDevices_Args{.client = client_.get()});
+  devices_ = {listed.addressable_devices, listed.num_addressable_devices};
+  if (devices_.empty()) fail(ErrorCode::not_found, "the {} plugin found no device", platform_);
+}
+
+std::string Client::platform_version() const {
+  const auto version = api().call(PJRT_Client_PlatformVersion_Args{.client = client_.get()});
+  return {version.platform_version, version.platform_version_size};
+}
+
+engine::DeviceInfo Client::describe(PJRT_Device* device) const {
+  auto* description = api().call(PJRT_Device_GetDescription_Args{.device = device}).device_description;
+  const auto kind = api().call(PJRT_DeviceDescription_Kind_Args{.device_description = description});
+  return {api().call(PJRT_DeviceDescription_Id_Args{.device_description = description}).id,
+          std::string(kind.device_kind, kind.device_kind_size)};
+}
+
+Owned<PJRT_Buffer> Client::buffer_from_host(const Type& type, const std::byte* data, PJRT_Device* device,
+                                            PJRT_HostBufferSemantics semantics) const {
+  const auto made = api().call(PJRT_Client_BufferFromHostBuffer_Args{.client = client_.get(),
+                                                                     .data = data,
+                                                                     .type = buffer_type(type.dtype()),
+                                                                     .dims = type.dims().data(),
+                                                                     .num_dims = type.rank(),
+                                                                     .host_buffer_semantics = semantics,
+                                                                     .device = device});
+  auto buffer = api().own(made.buffer);
+  // When memory is shared, this event comes only with the buffer's end.
+  auto done_with_data = api().own(made.done_with_host_buffer);
+  if (semantics == PJRT_HostBufferSemantics_kImmutableOnlyDuringCall) api().await(done_with_data.release());
+  return buffer;
+}
+
+Owned<PJRT_Buffer> Client::make_token(PJRT_Device* device) const {
+  const std::byte nothing{};
+  return buffer_from_host(Type(DType::boolean, {0}), &nothing, device,
+                          PJRT_HostBufferSemantics_kImmutableOnlyDuringCall);
+}
+
+LoadedExecutable Client::compile(std::string_view module, std::string_view options) const {
+  constexpr std::string_view format = "mlir";
+  const Padded program(PJRT_Program{.code = const_cast<char*>(module.data()),
+                                    .code_size = module.size(),
+                                    .format = format.data(),
+                                    .format_size = format.size()},
+                       PJRT_Program_STRUCT_SIZE);
+  return {api(), api()
+                     .call(PJRT_Client_Compile_Args{.client = client_.get(),
+                                                    .program = &program.fields,
+                                                    .compile_options = options.data(),
+                                                    .compile_options_size = options.size()})
+                     .executable};
+}
+
+LoadedExecutable Client::deserialize(std::string_view code, std::string_view options) const {
+  return {api(), api()
+                     .call(PJRT_Executable_DeserializeAndLoad_Args{
+                         .client = client_.get(),
+                         .serialized_executable = code.data(),
+                         .serialized_executable_size = code.size(),
+                         .overridden_serialized_compile_options = options.data(),
+                         .overridden_serialized_compile_options_size = options.size()})
+                     .loaded_executable};
+}
+
+}  // namespace hilo::pjrt

@@ -1,0 +1,97 @@
+#include "pjrt/compile_options.hpp"
+
+#include <protozero/pbf_writer.hpp>
+
+#include "core/text.hpp"
+#include "pjrt/client_options.hpp"
+#include "pjrt/element_types.hpp"
+
+namespace hilo::pjrt {
+namespace {
+
+using protozero::pbf_writer;
+
+// Field numbers of XLA's compile_options.proto and xla_data.proto.
+namespace field {
+constexpr int argument_layouts = 1, build_options = 3, portable = 4, overrides = 7;
+constexpr int device_ordinal = 1, replicas = 4, partitions = 5, device_assignment = 9, use_shardy = 19;
+constexpr int replica_count = 1, computation_count = 2, computation_devices = 3, replica_device_ids = 1;
+constexpr int key = 1, value = 2, string_value = 1, bool_value = 2, integer_value = 3, double_value = 4;
+constexpr int element_type = 2, dimensions = 3, layout = 5, is_dynamic = 6;
+constexpr int minor_to_major = 1, element_bits = 7;
+}  // namespace field
+
+void write_shape(pbf_writer shape, const Type& type, const Layout& order) {
+  shape.add_enum(field::element_type, primitive_type(type.dtype()));
+  if (type.is_token()) return;
+  shape.add_packed_int64(field::dimensions, type.dims().begin(), type.dims().end());
+  for (std::size_t axis = 0; axis < type.rank(); ++axis) shape.add_bool(field::is_dynamic, false);
+  std::string layout;
+  pbf_writer layout_writer(layout);
+  layout_writer.add_packed_int64(field::minor_to_major, order.begin(), order.end());
+  if (is_packed(type.dtype())) layout_writer.add_int64(field::element_bits, bit_width(type.dtype()));
+  shape.add_message(field::layout, layout);  // A nested writer would drop a scalar's empty layout.
+}
+
+void write_build_options(pbf_writer build, std::optional<int> device_id) {
+  build.add_int64(field::device_ordinal, -1);
+  build.add_int64(field::replicas, 1);
+  build.add_int64(field::partitions, 1);
+  // Programs for one device have Shardy's ops too: JAX writes them for random keys.
+  build.add_bool(field::use_shardy, true);
+  if (!device_id) return;
+  pbf_writer assignment(build, field::device_assignment);
+  assignment.add_int32(field::replica_count, 1);
+  assignment.add_int32(field::computation_count, 1);
+  pbf_writer(assignment, field::computation_devices).add_int64(field::replica_device_ids, *device_id);
+}
+
+void write_override(pbf_writer entry, const std::string& name, const OptionValue& given) {
+  entry.add_string(field::key, name);
+  pbf_writer value(entry, field::value);
+  const OptionValue typed = with_inferred_type(given);
+  if (const auto* flag = std::get_if<bool>(&typed)) {
+    value.add_bool(field::bool_value, *flag);
+  } else if (const auto* integer = std::get_if<std::int64_t>(&typed)) {
+    value.add_int64(field::integer_value, *integer);
+  } else if (const auto* real = std::get_if<double>(&typed)) {
+    value.add_double(field::double_value, *real);
+  } else {
+    value.add_string(field::string_value, std::get<std::string>(typed));
+  }
+}
+
+}  // namespace
+
+std::string encode(const BuildOptions& options) {
+  std::string bytes;
+  pbf_writer proto(bytes);
+  for (const auto& [type, layout] : options.argument_layouts) {
+    write_shape({proto, field::argument_layouts}, type, layout);
+  }
+  write_build_options({proto, field::build_options}, options.device_id);
+  proto.add_bool(field::portable, !options.device_id);
+  // Never as a DebugOptions message, which would replace all of XLA's defaults with zeros.
+  for (const auto& [name, value] : options.overrides) write_override({proto, field::overrides}, name, value);
+  return bytes;
+}
+
+Options with_cpu_defaults(Options overrides, const XlaFlags& flags) {
+  // With the fast form, min(3, NaN) is 3.
+  const std::string fast_min_max = "xla_cpu_enable_fast_min_max";
+  if (!flags.value(fast_min_max)) overrides.try_emplace(fast_min_max, false);
+
+  // reshape-mover leaves layouts that the constant folder gets wrong: a constant gather that feeds a select
+  // comes out in the wrong order. An override replaces the whole list, so the user's passes are joined in.
+  const std::string disabled_passes = "xla_disable_hlo_passes";
+  if (flags.value("xla_enable_hlo_passes_only") || overrides.contains("xla_enable_hlo_passes_only")) {
+    return overrides;  // XLA aborts if it is given both lists.
+  }
+  OptionValue& passes =
+      overrides.try_emplace(disabled_passes, flags.value(disabled_passes).value_or("")).first->second;
+  if (auto* list = std::get_if<std::string>(&passes))
+    *list += list->empty() ? "reshape-mover" : ",reshape-mover";
+  return overrides;
+}
+
+}  // namespace hilo::pjrt

@@ -1,0 +1,29 @@
+// XLA's CompileOptionsProto, written without XLA.
+#pragma once
+
+#include <hilo/options.hpp>
+#include <hilo/type.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pjrt/xla_flags.hpp"
+
+namespace hilo::pjrt {
+
+struct BuildOptions {
+  /// Fields of DebugOptions, laid over XLA's defaults and XLA_FLAGS.
+  Options overrides;
+  /// The id of the device to compile for; empty for a portable executable.
+  std::optional<int> device_id = {};
+  /// For every argument, or for none.
+  std::vector<std::pair<Type, Layout>> argument_layouts = {};
+};
+
+std::string encode(const BuildOptions& options);
+
+/// The user's overrides, over those that keep XLA's CPU compiler from giving wrong numbers. A default gives
+/// way to the same option in `flags`.
+Options with_cpu_defaults(Options overrides, const XlaFlags& flags);
+
+}  // namespace hilo::pjrt

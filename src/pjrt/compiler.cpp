@@ -1,0 +1,97 @@
+#include "pjrt/compiler.hpp"
+
+#include "core/fail.hpp"
+#include "core/layout.hpp"
+#include "pjrt/helper.hpp"
+
+namespace hilo::pjrt {
+
+LoadedExecutable Compiled::load_on(const Client& client) const {
+  return code.empty() ? client.compile(module.text(), options) : client.deserialize(code.text(), options);
+}
+
+Compiler::Compiler(const Client& client, const engine::CompileRequest& request, std::optional<int> device_id)
+    : client_(client), request_(request), options_{request.options.xla, device_id} {
+  if (client.platform() == "cpu") {
+    options_.overrides = with_cpu_defaults(std::move(options_.overrides), XlaFlags::of_this_process());
+  }
+}
+
+std::string Compiler::settings() const {
+  std::string text =
+      formatted("threads={} flags={}\n", client_.config().threads, XlaFlags::of_this_process().text());
+  for (const auto& [position, layout] : request_.options.argument_layouts) {
+    text += formatted("layout {}={}\n", position, joined(layout));
+  }
+  return text + encode(options_);
+}
+
+bool Compiler::writes_dumps() const {
+  return options_.overrides.contains("xla_dump_to") || XlaFlags::of_this_process().value("xla_dump_to");
+}
+
+bool Compiler::uses_helper() const {
+  const Isolation isolation = request_.options.isolation;
+  if (isolation == Isolation::automatic) return client_.platform() == "cpu" && helper_is_installed();
+  return isolation != Isolation::in_process;
+}
+
+std::pair<Compiled, LoadedExecutable> Compiler::load(const SharedBytes& code) const {
+  std::string options = encode(options_);
+  LoadedExecutable executable = client_.deserialize(code.text(), options);
+  return {Compiled{executable.interface(), code, {}, std::move(options)}, std::move(executable)};
+}
+
+std::pair<Compiled, LoadedExecutable> Compiler::compile_with(const BuildOptions& build) const {
+  const std::string options = encode(build);
+  SharedBytes code;
+  if (uses_helper()) {
+    code = SharedBytes(
+        compile_in_helper(client_.config(), request_.module.text(), options, request_.options.time_limit));
+    if (!code.empty()) return load(code);
+    // It cannot cross between processes, but it is now known not to crash the compiler.
+  }
+  LoadedExecutable executable = client_.compile(request_.module.text(), options);
+  succeeds([&] { code = SharedBytes(executable.serialize()); });
+  return {Compiled{executable.interface(), code, code.empty() ? request_.module : SharedBytes(), options},
+          std::move(executable)};
+}
+
+BuildOptions Compiler::with_argument_layouts(const Signature& signature) const {
+  BuildOptions build = options_;
+  for (const Parameter& argument : signature.arguments) {
+    build.argument_layouts.emplace_back(argument.type, row_major_layout(argument.type.rank()));
+  }
+  for (const auto& [position, layout] : request_.options.argument_layouts) {
+    if (position >= build.argument_layouts.size()) {
+      fail(ErrorCode::invalid_argument, "there is a layout for argument {}, but the program has {}", position,
+           counted(build.argument_layouts.size(), "argument"));
+    }
+    auto& [type, chosen] = build.argument_layouts[position];
+    if (!is_layout_of_rank(layout, type.rank())) {
+      fail(ErrorCode::invalid_argument, "the layout [{}] for argument {} must name each axis of {} once",
+           joined(layout), position, type);
+    }
+    chosen = layout;
+  }
+  return build;
+}
+
+std::pair<Compiled, LoadedExecutable> Compiler::compile() const {
+  auto plain = compile_with(options_);
+  if (request_.options.argument_layouts.empty()) return plain;
+
+  // XLA takes a layout only as part of a whole shape, and the shapes are known only now.
+  const BuildOptions build = with_argument_layouts(plain.first.interface.signature);
+  auto arranged = compile_with(build);
+  for (const auto& [position, layout] : request_.options.argument_layouts) {
+    const auto& honoured = arranged.first.interface.argument_layouts.at(position);
+    if (honoured ? honoured != layout : !is_row_major(build.argument_layouts[position].first, layout)) {
+      fail(ErrorCode::unsupported, "the {} plugin cannot honour the layout [{}] for argument {}",
+           client_.platform(), joined(layout), position);
+    }
+  }
+  return arranged;
+}
+
+}  // namespace hilo::pjrt

@@ -1,0 +1,99 @@
+#include "pjrt/cpu_engine.hpp"
+
+#include <algorithm>
+
+#include "core/environment.hpp"
+#include "core/processor.hpp"
+#include "core/text.hpp"
+#include "pjrt/client_options.hpp"
+#include "pjrt/cpu_function.hpp"
+#include "pjrt/helper.hpp"
+
+namespace hilo::pjrt {
+namespace {
+
+constexpr std::int64_t default_devices = 4;  // As the plugin has.
+constexpr std::int64_t most_devices = 1024;
+constexpr std::int64_t most_threads = 256;  // XLA aborts if it cannot start a thread.
+
+std::int64_t default_threads() {
+  const auto chosen = parse_integer(environment_variable("PJRT_NPROC").value_or(""));
+  return std::clamp<std::int64_t>(chosen.value_or(static_cast<std::int64_t>(core_count())), 1, most_threads);
+}
+
+class CpuEngine final : public engine::Engine {
+ public:
+  CpuEngine(const ClientConfig& config, int device_count) : lanes_(config), device_count_(device_count) {}
+
+  const std::string& platform() const noexcept override { return client().platform(); }
+
+  std::vector<engine::DeviceInfo> devices() const override {
+    std::vector list(device_count_, client().describe(client().devices().front()));
+    for (int id = 0; id < device_count_; ++id) list[id].id = id;
+    return list;
+  }
+
+  engine::Target target(std::size_t /*device*/) const override {
+    return {"pjrt:" + platform(), client().plugin().build(), processor_features()};
+  }
+
+  std::unique_ptr<engine::Memory> upload(const Tensor& tensor, std::size_t /*device*/) override {
+    return std::make_unique<HostMemory>(tensor.clone(), true);
+  }
+
+  std::unique_ptr<engine::Memory> share(const Tensor& tensor, std::size_t device) override {
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(tensor.bytes().data()) % Tensor::alignment == 0;
+    return is_aligned ? std::make_unique<HostMemory>(tensor, false) : upload(tensor, device);
+  }
+
+  std::unique_ptr<engine::Memory> copy(const engine::Memory& source, std::size_t device) override {
+    return upload(static_cast<const HostMemory&>(source).borrowed(), device);
+  }
+
+  std::string settings(const engine::CompileRequest& request) const override {
+    return compiler(request).settings();
+  }
+
+  bool must_compile(const engine::CompileRequest& request) const override {
+    return compiler(request).writes_dumps();
+  }
+
+  std::shared_ptr<const engine::Function> compile(const engine::CompileRequest& request) override {
+    return std::make_shared<CpuFunction>(lanes_, compiler(request).compile());
+  }
+
+  std::shared_ptr<const engine::Function> load(const SharedBytes& code,
+                                               const engine::CompileRequest& request) override {
+    return std::make_shared<CpuFunction>(lanes_, compiler(request).load(code));
+  }
+
+ private:
+  const Client& client() const noexcept { return lanes_.first_client(); }
+  Compiler compiler(const engine::CompileRequest& request) const { return {client(), request, std::nullopt}; }
+
+  Lanes lanes_;
+  int device_count_;
+};
+
+}  // namespace
+
+bool is_cpu_engine_option(std::string_view name) {
+  return name == "devices" || name == "cpu_device_count" || name == "threads";
+}
+
+std::unique_ptr<engine::Engine> make_cpu_engine(ClientConfig config) {
+  const auto in_plugins_words = take_count(config.options, "cpu_device_count", most_devices);
+  const std::int64_t devices = take_count(config.options, "devices", most_devices)
+                                   .value_or(in_plugins_words.value_or(default_devices));
+  const std::int64_t threads =
+      take_count(config.options, "threads", most_threads).value_or(default_threads());
+  config.threads = static_cast<std::size_t>(threads);
+  config.options["cpu_device_count"] = threads;
+  // A run blocks its caller anyway, and newer plugins can then spare it the hand-over to another thread.
+  // Older ones ignore the option.
+  config.options.try_emplace("asynchronous", false);
+  check_xla_flags(config);
+  return std::make_unique<CpuEngine>(config, static_cast<int>(devices));
+}
+
+}  // namespace hilo::pjrt

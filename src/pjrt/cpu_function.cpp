@@ -1,0 +1,111 @@
+#include "pjrt/cpu_function.hpp"
+
+#include "core/arena.hpp"
+#include "core/fail.hpp"
+#include "core/processor.hpp"
+#include "core/threads.hpp"
+
+namespace hilo::pjrt {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+// Sleeping and being woken costs more than a short run takes. But spinning takes a core from XLA, so it is
+// only for functions that were quick last time.
+constexpr auto longest_spin = 12us;
+constexpr auto quick_run = 20us;
+
+// A run waits for a lane about as long as it takes itself, before it has more lanes made.
+constexpr auto least_patience = 1ms;
+
+HostMemory& memory_of(const engine::Input& input) { return static_cast<HostMemory&>(*input.memory); }
+
+// Donated memory is cheapest to reuse on the lane that made it.
+const Lane* preferred_lane(std::span<const engine::Input> inputs) {
+  for (const engine::Input& input : inputs) {
+    if (input.reusable) return memory_of(input).home();
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+CpuFunction::CpuFunction(Lanes& lanes, std::pair<Compiled, LoadedExecutable> on_first_client)
+    : lanes_(lanes), compiled_(std::move(on_first_client.first)), loaded_(lanes.most_clients()) {
+  loaded_.front().executable = std::move(on_first_client.second);
+  loaded_.front().is_loaded = true;
+}
+
+const LoadedExecutable& CpuFunction::executable_for(const Lane& lane) const {
+  OnClient& entry = loaded_[lane.client_index];
+  if (!entry.is_loaded.load(std::memory_order_acquire)) {
+    const std::lock_guard lock(entry.mutex);
+    if (!entry.executable) run_on_large_stack([&] { entry.executable = compiled_.load_on(*lane.client); });
+    entry.is_loaded.store(true, std::memory_order_release);
+  }
+  return *entry.executable;
+}
+
+void CpuFunction::await(const Api& api, Owned<PJRT_Event> end) const {
+  // Even if asking fails, this must not return while the run may still use its inputs.
+  const auto has_ended = [&] {
+    bool is_ready = true;
+    succeeds([&] { is_ready = api.call(PJRT_Event_IsReady_Args{.event = end.get()}).is_ready; });
+    return is_ready;
+  };
+  if (end == nullptr || has_ended()) return api.await(end.release());
+
+  const auto started = Clock::now();
+  if (last_wait_.load(std::memory_order_relaxed) < quick_run) {
+    while (!has_ended() && Clock::now() - started < longest_spin) spin_pause();
+  }
+  api.await(end.release());
+  last_wait_.store(Clock::now() - started, std::memory_order_relaxed);
+}
+
+void CpuFunction::run(const engine::Launch& launch) const {
+  const HloInterface& interface = compiled_.interface;
+  const auto& [arguments, results] = interface.signature;
+  const Lanes::Lease lane =
+      lanes_.take(preferred_lane(launch.inputs), least_patience + last_wait_.load(std::memory_order_relaxed));
+  const Api& api = lane->client->api();
+
+  // An argument that the program consumes is never marked as one to keep, since after such a mark XLA stops
+  // reusing the later ones. It gets a stand-in, which XLA copies.
+  Arena arena;
+  auto inputs = arena.list<PJRT_Buffer*>(arguments.size());
+  auto temporaries = arena.list<Owned<PJRT_Buffer>>(0);
+  const auto add_temporary = [&](Owned<PJRT_Buffer> buffer) {
+    inputs.push_back(temporaries.emplace_back(std::move(buffer)).get());
+  };
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const engine::Input& input = launch.inputs[i];
+    const auto& layout = interface.argument_layouts[i];
+    if (input.memory == nullptr) {
+      add_temporary(lane->client->make_token(lane->device));
+    } else if (!interface.consumed[i]) {
+      inputs.push_back(memory_of(input).lend(*lane, layout));
+    } else if (input.reusable && arguments[i].aliased_result) {
+      add_temporary(memory_of(input).surrender(*lane, layout));
+    } else {
+      add_temporary(memory_of(input).expendable(*lane, layout));
+    }
+  }
+
+  auto outputs = arena.list<Owned<PJRT_Buffer>>(results.size());
+  await(api, executable_for(*lane).execute({lane->device, inputs, {}}, results.size(), outputs));
+
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results[i].type.is_token()) continue;
+    launch.outputs[i] =
+        HostMemory::from_result(results[i].type, interface.result_layouts[i], std::move(outputs[i]), *lane);
+  }
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (const auto result = arguments[i].aliased_result; result && launch.inputs[i].reusable) {
+      memory_of(launch.inputs[i]).bequeath(static_cast<HostMemory&>(*launch.outputs[*result]));
+    }
+  }
+}
+
+}  // namespace hilo::pjrt

@@ -1,0 +1,25 @@
+// How a compiled program is called. The C API has no call for that, so it is read from the optimised HLO.
+#pragma once
+
+#include <hilo/options.hpp>
+#include <hilo/signature.hpp>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace hilo::pjrt {
+
+struct HloInterface {
+  Signature signature;
+  /// Empty where the array is in row-major order.
+  std::vector<std::optional<Layout>> argument_layouts;
+  std::vector<std::optional<Layout>> result_layouts;
+  /// The arguments that the plugin consumes unless told not to: the aliased ones and the mere donors.
+  std::vector<bool> consumed;
+};
+
+/// `format` is "hlo" or "hlo_with_config". Throws for tuples, dynamic shapes and feeds, which a run could not
+/// pass or would wait on for ever.
+HloInterface read_hlo_interface(std::string_view proto, std::string_view format);
+
+}  // namespace hilo::pjrt

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <hilo/executable.hpp>
+#include <memory_resource>
+#include <span>
+#include <string>
+
+#include "pjrt/api.hpp"
+#include "pjrt/hlo_interface.hpp"
+
+namespace hilo::pjrt {
+
+/// A PJRT executable, loaded on a client.
+class LoadedExecutable {
+ public:
+  LoadedExecutable(const Api& api, PJRT_LoadedExecutable* executable) : loaded_(api.own(executable)) {}
+
+  /// Throws for a program that Hilo cannot call safely.
+  HloInterface interface() const;
+  ExecutableMemory memory() const;
+  std::string serialize() const;
+
+  struct Launch {
+    /// For a portable executable; null for one that was compiled for a device.
+    PJRT_Device* device;
+    std::span<PJRT_Buffer* const> inputs;
+    /// The inputs that must survive the run although the program would consume them.
+    std::span<const std::int64_t> kept_inputs;
+  };
+  /// Appends the results to `outputs`, which has room for them, and returns the event of the run's end.
+  Owned<PJRT_Event> execute(const Launch& launch, std::size_t result_count,
+                            std::pmr::vector<Owned<PJRT_Buffer>>& outputs) const;
+
+ private:
+  const Api& api() const noexcept { return *loaded_.get_deleter().api; }
+  Owned<PJRT_Executable> executable() const;
+
+  Owned<PJRT_LoadedExecutable> loaded_;
+};
+
+}  // namespace hilo::pjrt

@@ -1,0 +1,37 @@
+#include "pjrt/open.hpp"
+
+#include "core/fail.hpp"
+#include "pjrt/accelerator_engine.hpp"
+#include "pjrt/cpu_engine.hpp"
+#include "pjrt/helper.hpp"
+
+namespace hilo::pjrt {
+
+std::unique_ptr<engine::Engine> open_cpu(const std::filesystem::path& plugin, const Options& options) {
+  for (const auto& [name, value] : options) {
+    if (!is_cpu_engine_option(name)) {
+      fail(ErrorCode::invalid_argument, "the CPU has no option {}; it has 'devices' and 'threads'",
+           in_quotes(name));
+    }
+  }
+  return make_cpu_engine({Plugin::load(plugin).path(), options});
+}
+
+std::unique_ptr<engine::Engine> open(const std::filesystem::path& plugin, const Options& options) {
+  ClientConfig config{Plugin::load(plugin).path(), options};
+  const auto withheld =
+      std::erase_if(config.options, [](const auto& option) { return is_cpu_engine_option(option.first); });
+  check_xla_flags(config);
+  auto client = std::make_unique<Client>(config);
+  if (client->platform() == "cpu") {
+    client.reset();
+    return make_cpu_engine({config.plugin, options});
+  }
+  if (withheld > 0) {
+    fail(ErrorCode::invalid_argument, "'devices' and 'threads' are options of the CPU, not of {}",
+         client->platform());
+  }
+  return make_accelerator_engine(std::move(client));
+}
+
+}  // namespace hilo::pjrt

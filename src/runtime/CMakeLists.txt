@@ -1,0 +1,17 @@
+target_sources(hilo_objects PRIVATE
+  background_task.cpp
+  buffer.cpp
+  buffer_state.cpp
+  call.cpp
+  compile.cpp
+  compile_cache.cpp
+  device.cpp
+  device_uri.cpp
+  disk_cache.cpp
+  engine_catalog.cpp
+  engine_install.cpp
+  event.cpp
+  program.cpp)
+
+set_property(SOURCE engine_catalog.cpp TARGET_DIRECTORY hilo_objects
+  PROPERTY COMPILE_DEFINITIONS HILO_XLA_CPU_PACKAGE="${HILO_XLA_CPU_PACKAGE}")

@@ -1,0 +1,117 @@
+#include <hilo/buffer.hpp>
+#include <hilo/device.hpp>
+#include <ostream>
+
+#include "core/fail.hpp"
+#include "runtime/access.hpp"
+#include "runtime/background_task.hpp"
+#include "runtime/buffer_state.hpp"
+
+namespace hilo {
+namespace {
+
+using detail::Access;
+using detail::BufferState;
+using detail::Completion;
+using detail::Contents;
+
+Tensor copy_of(const Contents& contents, const Type& type, std::size_t byte_offset = 0) {
+  const engine::Memory& memory = contents.memory();
+  Tensor tensor = Tensor::uninitialized(type);
+  memory.read(byte_offset, tensor.mutable_bytes());
+  return tensor;
+}
+
+Tensor view_of(const std::shared_ptr<Contents>& contents, const Type& type) {
+  if (const std::byte* bytes = contents->memory().host_bytes()) {
+    return Tensor::borrow(type, {bytes, type.byte_size()}, contents);
+  }
+  const auto copy = std::make_shared<Tensor>(copy_of(*contents, type));
+  return Tensor::borrow(type, copy->bytes(), copy);
+}
+
+void require_range(std::size_t first, std::size_t count, std::size_t size, std::string_view unit,
+                   const Type& type) {
+  if (first > size || count > size - first) {
+    fail(ErrorCode::invalid_argument, "cannot read {} from position {} of a {} buffer, which has {}",
+         counted(count, unit), first, type, size);
+  }
+}
+
+Event event_of(std::function<void()> work, const std::shared_ptr<Completion>& after) {
+  auto done = std::make_shared<Completion>();
+  detail::BackgroundTask::start(std::move(work), std::span(&after, 1), done);
+  return Access::make<Event>(std::move(done));
+}
+
+}  // namespace
+
+const Type& Buffer::type() const noexcept { return state_->type(); }
+
+Device Buffer::device() const { return Access::make<Device>(state_->device()); }
+
+Event Buffer::ready() const {
+  const auto contents = state_->contents();
+  if (contents->pending) return Access::make<Event>(contents->pending);
+  if (contents->memory().host_bytes() == nullptr)
+    return event_of([contents] { contents->memory().wait(); }, nullptr);
+  auto done = std::make_shared<Completion>();
+  done->finish(std::nullopt);
+  return Access::make<Event>(std::move(done));
+}
+
+Tensor Buffer::read() const { return copy_of(*state_->contents(), type()); }
+
+Tensor Buffer::read(std::size_t first, std::size_t count) const {
+  require_range(first, count, type().element_count(), "element", type());
+  const DType dtype = type().dtype();
+  return copy_of(*state_->contents(), Type(dtype, {static_cast<std::int64_t>(count)}),
+                 first * byte_width(dtype));
+}
+
+void Buffer::read_into(std::span<std::byte> destination, std::size_t byte_offset) const {
+  require_range(byte_offset, destination.size(), byte_size(), "byte", type());
+  state_->contents()->memory().read(byte_offset, destination);
+}
+
+void Buffer::read_item(DType dtype, std::span<std::byte> destination) const {
+  if (dtype != type().dtype() || type().element_count() != 1) {
+    fail(ErrorCode::invalid_argument, "cannot read a {} buffer as one {}", type(), dtype);
+  }
+  state_->contents()->memory().read(0, destination);
+}
+
+Event Buffer::read_async(Tensor destination) const {
+  if (destination.type() != type()) {
+    fail(ErrorCode::invalid_argument, "cannot read a {} buffer into a {} tensor", type(), destination.type());
+  }
+  const auto bytes = destination.mutable_bytes();
+  const auto contents = state_->contents();
+  return event_of([contents, bytes, owner = std::move(destination)] { contents->memory().read(0, bytes); },
+                  contents->pending);
+}
+
+Tensor Buffer::view() const { return view_of(state_->contents(), type()); }
+
+Buffer Buffer::copy_to(const Device& device) const {
+  const auto source = state_->contents();
+  const auto& target = Access::state(device);
+  return make_buffer_in_background(type(), target, source->pending, [source, target, type = type()] {
+    const bool is_sibling = &source->device->engine == &target->engine && source->device != target;
+    auto copy = is_sibling ? target->engine.copy(source->memory(), target->index)
+                           : target->engine.upload(view_of(source, type), target->index);
+    copy->wait();
+    return copy;
+  });
+}
+
+bool Buffer::free() { return state_->release(BufferState::Fate::freed); }
+
+bool Buffer::is_freed() const noexcept { return state_->fate() != BufferState::Fate::live; }
+
+std::ostream& operator<<(std::ostream& out, const Buffer& buffer) {
+  if (buffer.is_freed()) return out << "<freed " << buffer.type() << '>';
+  return out << buffer.view();
+}
+
+}  // namespace hilo

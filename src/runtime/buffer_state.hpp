@@ -1,0 +1,82 @@
+// What stands behind a Buffer.
+#pragma once
+
+#include <hilo/buffer.hpp>
+#include <memory>
+#include <vector>
+
+#include "core/completion.hpp"
+#include "core/spin_lock.hpp"
+#include "runtime/device_state.hpp"
+
+namespace hilo::detail {
+
+/// A buffer's memory on one device, counted as live for as long as this exists.
+class Shard {
+ public:
+  Shard(DeviceState& device, std::unique_ptr<engine::Memory> memory, std::size_t byte_size) noexcept;
+  Shard(Shard&&) noexcept = default;
+  Shard& operator=(Shard&&) = delete;
+  ~Shard();
+
+  engine::Memory& memory() const noexcept { return *memory_; }
+
+ private:
+  DeviceState* device_;
+  std::unique_ptr<engine::Memory> memory_;
+  std::size_t byte_size_;
+};
+
+/// A buffer's data. Runs, transfers and views hold it too, so freeing the buffer cannot take it from them,
+/// and a run that is its only holder may overwrite it.
+struct Contents {
+  /// Waits for the work that makes the shards, and throws if it failed. The engine may still be computing.
+  engine::Memory& memory() const {
+    if (pending) pending->wait();
+    return shards.front().memory();
+  }
+  void add_shard(std::unique_ptr<engine::Memory> memory, const Type& type) {
+    shards.emplace_back(*device, std::move(memory), type.byte_size());
+  }
+
+  std::shared_ptr<DeviceState> device;
+  /// Null if the shards were there from the start. Otherwise they may be read once it has finished.
+  std::shared_ptr<Completion> pending = {};
+  std::vector<Shard> shards = {};
+};
+
+class BufferState {
+ public:
+  enum class Fate : std::uint8_t { live, freed, donated };
+
+  BufferState(const Type& type, std::shared_ptr<Contents> contents)
+      : type_(type), device_(contents->device), contents_(std::move(contents)) {}
+
+  const Type& type() const noexcept { return type_; }
+  const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
+  Fate fate() const noexcept;
+
+  /// Throws if the buffer was freed or donated.
+  std::shared_ptr<Contents> contents() const;
+  /// Lets go of the contents. False if that had already happened.
+  bool release(Fate reason) noexcept;
+
+ private:
+  Type type_;
+  std::shared_ptr<DeviceState> device_;
+  mutable SpinLock lock_;
+  Fate fate_ = Fate::live;
+  std::shared_ptr<Contents> contents_;
+};
+
+/// A buffer whose contents are there, or will be when `contents->pending` finishes.
+Buffer make_buffer(const Type& type, std::shared_ptr<Contents> contents);
+Buffer make_buffer(const Type& type, const std::shared_ptr<DeviceState>& device,
+                   std::unique_ptr<engine::Memory> memory);
+
+/// A buffer that `make` fills on Hilo's threads, once `after`, which may be null, has finished.
+Buffer make_buffer_in_background(const Type& type, const std::shared_ptr<DeviceState>& device,
+                                 const std::shared_ptr<Completion>& after,
+                                 std::function<std::unique_ptr<engine::Memory>()> make);
+
+}  // namespace hilo::detail

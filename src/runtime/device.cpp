@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <hilo/device.hpp>
+#include <map>
+#include <mutex>
+
+#include "core/environment.hpp"
+#include "core/fail.hpp"
+#include "core/immortal.hpp"
+#include "core/threads.hpp"
+#include "runtime/buffer_state.hpp"
+#include "runtime/compile_cache.hpp"
+#include "runtime/engine_catalog.hpp"
+
+namespace hilo {
+
+struct detail::ClientState {
+  explicit ClientState(const DeviceUri& uri) : engine(open_engine(uri)), cache(*engine) {
+    for (engine::DeviceInfo& info : engine->devices()) {
+      const std::size_t index = devices.size();
+      devices.emplace_back(
+          new DeviceState{*this, *engine, cache, index, std::move(info), uri.spelling(index)});
+    }
+  }
+
+  std::unique_ptr<engine::Engine> engine;
+  CompileCache cache;
+  std::vector<std::unique_ptr<DeviceState>> devices;
+};
+
+namespace {
+
+using detail::ClientState;
+using detail::DeviceState;
+
+std::shared_ptr<ClientState> client_for(const detail::DeviceUri& uri) {
+  // Each has its own lock, so that a slow plugin holds up only those who wait for it.
+  struct Opening {
+    std::mutex mutex;
+    std::weak_ptr<ClientState> client;
+  };
+  struct Registry {
+    std::mutex mutex;
+    std::map<std::string, Opening> by_uri;
+  };
+  static Immortal<Registry> registry;
+
+  std::unique_lock registry_lock(registry->mutex);
+  Opening& opening = registry->by_uri[uri.spelling(0)];
+  registry_lock.unlock();
+
+  const std::lock_guard lock(opening.mutex);
+  auto client = opening.client.lock();
+  if (!client) {
+    run_on_large_stack([&] { client = std::make_shared<ClientState>(uri); });
+    opening.client = client;
+  }
+  return client;
+}
+
+// Compiled code takes a boolean's byte to be 0 or 1, and computes nonsense from any other.
+Tensor with_true_booleans(const Tensor& tensor) {
+  if (tensor.type().dtype() != DType::boolean) return tensor;
+  std::byte all_bits{0};
+  for (const std::byte value : tensor.bytes()) all_bits |= value;
+  if (all_bits <= std::byte{1}) return tensor;
+  Tensor repaired = tensor.clone();
+  for (std::byte& value : repaired.mutable_bytes()) value = std::min(value, std::byte{1});
+  return repaired;
+}
+
+}  // namespace
+
+Device Device::open(std::string_view uri) {
+  const std::string text =
+      uri.empty() ? environment_variable("HILO_DEVICE").value_or("xla:cpu") : std::string(uri);
+  const bool is_from_variable = uri.empty() && environment_variable("HILO_DEVICE");
+  return in_context(
+      formatted("opening {}{}", in_quotes(text), is_from_variable ? " (from HILO_DEVICE)" : ""), [&] {
+        const auto parsed = detail::DeviceUri::parse(text);
+        const auto client = client_for(parsed);
+        if (parsed.ordinal >= client->devices.size()) {
+          fail(ErrorCode::not_found, "there is no device {}: this client has {}, numbered from 0",
+               parsed.ordinal, counted(client->devices.size(), "device"));
+        }
+        return Device(std::shared_ptr<DeviceState>(client, client->devices[parsed.ordinal].get()));
+      });
+}
+
+const std::string& Device::uri() const noexcept { return state_->uri; }
+const std::string& Device::platform() const noexcept { return state_->engine.platform(); }
+const std::string& Device::kind() const noexcept { return state_->info.kind; }
+int Device::id() const noexcept { return state_->info.id; }
+
+std::vector<Device> Device::siblings() const {
+  std::vector<Device> all;
+  all.reserve(state_->client.devices.size());
+  for (const auto& device : state_->client.devices) {
+    all.push_back(Device(std::shared_ptr<DeviceState>(state_, device.get())));
+  }
+  return all;
+}
+
+Buffer Device::upload(const Tensor& tensor) const {
+  return make_buffer(tensor.type(), state_, state_->engine.upload(with_true_booleans(tensor), state_->index));
+}
+
+Buffer Device::upload_async(const Tensor& tensor) const {
+  return make_buffer_in_background(tensor.type(), state_, nullptr, [device = state_, tensor] {
+    auto memory = device->engine.upload(with_true_booleans(tensor), device->index);
+    memory->wait();
+    return memory;
+  });
+}
+
+Buffer Device::share(const Tensor& tensor) const {
+  return make_buffer(tensor.type(), state_, state_->engine.share(with_true_booleans(tensor), state_->index));
+}
+
+MemoryUsage Device::memory_usage() const noexcept { return state_->memory.usage(); }
+void Device::reset_peak_memory() const noexcept { state_->memory.reset_peak(); }
+
+MemoryUsage memory_usage() noexcept { return detail::MemoryCounter::of_process().usage(); }
+void reset_peak_memory() noexcept { detail::MemoryCounter::of_process().reset_peak(); }
+
+}  // namespace hilo

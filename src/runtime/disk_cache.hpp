@@ -1,0 +1,28 @@
+// The compile cache's files, which any number of processes share. Each is a bundle with one executable. A
+// failure to read or write one is never an error: the program is just compiled.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "formats/bundle.hpp"
+
+namespace hilo::detail::disk_cache {
+
+/// Empty if the entry is absent or damaged.
+std::optional<SharedBytes> find(const std::string& fingerprint);
+
+/// Then removes the least recently used entries past `limit_bytes`.
+void store(const formats::BundledExecutable& executable, std::size_t limit_bytes);
+
+struct Usage {
+  std::size_t entries = 0;
+  std::size_t bytes = 0;
+};
+Usage usage();
+
+/// Removes only the cache's own files. Throws if one cannot be removed.
+void clear();
+
+}  // namespace hilo::detail::disk_cache

@@ -1,0 +1,183 @@
+#include "runtime/engine_catalog.hpp"
+
+#include <algorithm>
+#include <hilo/engines.hpp>
+#include <map>
+#include <mutex>
+
+#include "core/environment.hpp"
+#include "core/fail.hpp"
+#include "core/folders.hpp"
+#include "core/immortal.hpp"
+#include "pjrt/open.hpp"
+
+namespace hilo {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::known_engines;
+using detail::KnownEngine;
+
+struct Registration {
+  fs::path library;
+  Options options;
+  bool operator==(const Registration&) const = default;
+};
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::string, Registration> plugins;
+};
+
+Registry& registry() {
+  static Immortal<Registry> instance;
+  return *instance;
+}
+
+std::map<std::string, Registration> registered_plugins() {
+  const std::lock_guard lock(registry().mutex);
+  return registry().plugins;
+}
+
+// Found by looking, since the XLA path runs no Python.
+std::vector<fs::path> python_prefixes() {
+  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
+    if (const auto prefix = environment_variable(variable)) return {*prefix};
+  }
+  std::vector<fs::path> prefixes;
+  if (const auto home = environment_variable("HOME")) prefixes.push_back(fs::path(*home) / ".local");
+  if (const auto python = find_program("python3")) {
+    const fs::path prefix = python->parent_path().parent_path();
+    if (prefix == "/usr" || prefix == "/") prefixes.emplace_back("/usr/local");
+    prefixes.push_back(prefix);
+  }
+  return prefixes;
+}
+
+void add_site_packages(std::vector<fs::path>& folders) {
+  std::error_code ignored;
+  for (const fs::path& prefix : python_prefixes()) {
+    for (const fs::path& entry : entries_of(prefix / "lib")) {
+      if (!entry.filename().native().starts_with("python3")) continue;
+      for (const char* name : {"site-packages", "dist-packages"}) {
+        if (fs::is_directory(entry / name, ignored)) folders.push_back(entry / name);
+      }
+    }
+  }
+}
+
+std::optional<fs::path> find_library(const KnownEngine& engine, const std::vector<fs::path>& folders) {
+  for (const fs::path& folder : folders) {
+    if (auto library = engine.find_in(folder)) return library;
+  }
+  return std::nullopt;
+}
+
+fs::path library_of(const KnownEngine& engine) {
+  const auto folders = engine_search_path();
+  if (auto library = find_library(engine, folders)) return *library;
+  const std::string cure = engine.is_pinned
+                               ? formatted("Install it with `hilo engines install {}`", engine.name)
+                               : formatted("Install it with `pip install {}`", engine.package);
+  fail(ErrorCode::not_found,
+       "the engine {} is not installed. Looked for {} in:\n  {}\n{}, or set HILO_ENGINES_DIR to a folder "
+       "that has it",
+       engine.name, engine.libraries.front(), joined(folders, "\n  "), cure);
+}
+
+}  // namespace
+
+const std::vector<KnownEngine>& detail::known_engines() {
+  static const auto* const engines = new std::vector<KnownEngine>{
+      {"xla-cpu", "cpu", HILO_XLA_CPU_PACKAGE, true, {"xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"}},
+      {"xla-cuda",
+       "cuda",
+       "jax-cuda13-pjrt",
+       false,
+       {"jax_plugins/xla_cuda13/xla_cuda_plugin.so", "jax_plugins/xla_cuda12/xla_cuda_plugin.so"}},
+      {"xla-rocm",
+       "rocm",
+       "jax-rocm7-pjrt",
+       false,
+       {"jax_plugins/xla_rocm7/xla_rocm_plugin.so", "jax_plugins/xla_rocm60/xla_rocm_plugin.so"}},
+      {"xla-tpu", "tpu", "libtpu", false, {"libtpu/libtpu.so"}},
+  };
+  return *engines;
+}
+
+std::optional<fs::path> KnownEngine::find_in(const fs::path& folder) const {
+  std::error_code ignored;
+  for (const fs::path library : libraries) {
+    for (const fs::path& place : {folder / name / library, folder / library, folder / library.filename()}) {
+      if (fs::is_regular_file(place, ignored)) return place;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<fs::path> detail::user_engines_folder() {
+  const auto data = data_folder();
+  return data ? std::optional(*data / "engines") : std::nullopt;
+}
+
+std::unique_ptr<engine::Engine> detail::open_engine(const DeviceUri& uri) {
+  if (uri.scheme == "pjrt") return pjrt::open(uri.name, uri.options);
+  if (uri.scheme == "xla") {
+    const auto known = std::ranges::find(known_engines(), uri.name, &KnownEngine::platform);
+    if (known != known_engines().end()) {
+      return (uri.name == "cpu" ? pjrt::open_cpu : pjrt::open)(library_of(*known), uri.options);
+    }
+    if (auto plugin = registered_plugins().extract(uri.name)) {
+      Options options = uri.options;
+      options.merge(plugin.mapped().options);
+      return pjrt::open(plugin.mapped().library, options);
+    }
+  }
+  std::vector<std::string> choices;
+  for (const EngineInfo& engine : list_engines()) choices.push_back(engine.uri);
+  fail(ErrorCode::not_found, "there is no such platform; use {} or pjrt:PATH", joined(choices));
+}
+
+std::vector<fs::path> engine_search_path() {
+  std::vector<fs::path> folders;
+  if (const auto chosen = environment_variable("HILO_ENGINES_DIR")) folders.emplace_back(*chosen);
+  folders.push_back(support_folder() / "engines");
+  if (const auto own = detail::user_engines_folder()) folders.push_back(*own);
+  add_site_packages(folders);
+  return folders;
+}
+
+std::vector<EngineInfo> list_engines() {
+  const auto folders = engine_search_path();
+  std::vector<EngineInfo> engines;
+  for (const KnownEngine& engine : known_engines()) {
+    engines.push_back({std::string(engine.name), formatted("xla:{}", engine.platform),
+                       std::string(engine.is_pinned ? engine.package : ""), find_library(engine, folders)});
+  }
+  for (const auto& [name, plugin] : registered_plugins()) {
+    engines.push_back({"xla-" + name, "xla:" + name, "", plugin.library});
+  }
+  return engines;
+}
+
+void register_plugin(std::string_view name, const fs::path& library, const Options& client_options) {
+  in_context(formatted("registering the plugin {}", in_quotes(name)), [&] {
+    if (name.empty() ||
+        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string_view::npos) {
+      fail(ErrorCode::invalid_argument, "a name has only lower-case letters, digits, '_' and '-'");
+    }
+    if (std::ranges::count(known_engines(), name, &KnownEngine::platform) > 0) {
+      fail(ErrorCode::invalid_argument, "that name is built in; choose another, or set HILO_ENGINES_DIR");
+    }
+    if (!fs::is_regular_file(library))
+      fail(ErrorCode::not_found, "there is no file {}", in_quotes(library.native()));
+    const Registration wanted{fs::canonical(library), client_options};
+    const std::lock_guard lock(registry().mutex);
+    const Registration& held = registry().plugins.try_emplace(std::string(name), wanted).first->second;
+    if (held != wanted) {
+      fail(ErrorCode::invalid_argument, "that name is taken by {}, with its own options", held.library);
+    }
+  });
+}
+
+}  // namespace hilo

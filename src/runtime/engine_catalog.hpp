@@ -1,0 +1,37 @@
+// The engines that Hilo knows by name, and where their libraries are.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "runtime/device_uri.hpp"
+
+namespace hilo::detail {
+
+struct KnownEngine {
+  std::string_view name;
+  /// What follows "xla:" in a URI.
+  std::string_view platform;
+  /// The package that holds it. `install_engine` fetches only a pinned one.
+  std::string_view package;
+  bool is_pinned;
+  /// Where its packages put the library, under site-packages.
+  std::vector<std::string_view> libraries;
+
+  /// Looks in one folder: in the engine's own subfolder, then as in site-packages, then for the bare file.
+  std::optional<std::filesystem::path> find_in(const std::filesystem::path& folder) const;
+};
+
+const std::vector<KnownEngine>& known_engines();
+
+/// Where `install_engine` puts engines.
+std::optional<std::filesystem::path> user_engines_folder();
+
+/// Makes a new client for a URI, whose ordinal is not looked at.
+std::unique_ptr<engine::Engine> open_engine(const DeviceUri& uri);
+
+}  // namespace hilo::detail

@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <hilo/engines.hpp>
+
+#include "core/child_process.hpp"
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "core/folders.hpp"
+#include "runtime/engine_catalog.hpp"
+
+namespace hilo {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::KnownEngine;
+
+const KnownEngine& installable_engine(std::string_view name) {
+  const auto& engines = detail::known_engines();
+  const auto engine = std::ranges::find(engines, name, &KnownEngine::name);
+  if (engine == engines.end()) {
+    std::vector<std::string_view> names(engines.size());
+    std::ranges::transform(engines, names.begin(), &KnownEngine::name);
+    fail(ErrorCode::not_found, "there is no such engine; the engines are {}", joined(names));
+  }
+  if (!engine->is_pinned) {
+    fail(ErrorCode::unsupported,
+         "Hilo does not fetch it; run `pip install {}` in the active Python environment", engine->package);
+  }
+  return *engine;
+}
+
+void download(const KnownEngine& engine, const fs::path& target) {
+  const auto python = find_program("python3");
+  if (!python)
+    fail(ErrorCode::not_found, "pip downloads engines, but there is no python3 on PATH; install it and pip");
+  const ChildOutcome outcome = run_child(
+      {.program = *python,
+       .arguments = {"-I", "-m", "pip", "install", "--quiet", "--no-input", "--no-deps", "--no-compile",
+                     "--only-binary=:all:", "--target", target, std::string(engine.package)},
+       .time_limit = std::chrono::hours(2)});
+  if (outcome.timed_out || outcome.signal || outcome.exit_status.value_or(0) != 0 ||
+      !engine.find_in(target)) {
+    fail(ErrorCode::io, "pip could not fetch {} (it {}): {}", engine.package, outcome.describe_end(),
+         trimmed(outcome.errors));
+  }
+}
+
+}  // namespace
+
+fs::path install_engine(std::string_view name) {
+  return in_context(formatted("installing the engine {}", in_quotes(name)), [&] {
+    const KnownEngine& engine = installable_engine(name);
+    const auto folder = detail::user_engines_folder();
+    if (!folder) fail(ErrorCode::not_found, "there is no data folder; set HOME or XDG_DATA_HOME");
+    if (auto library = engine.find_in(*folder)) return *library;
+
+    // The engine takes its name only when whole, and never replaces a library that a process has mapped.
+    fs::create_directories(*folder);
+    const fs::path partial =
+        *folder / formatted(".{}-{}{}", engine.name, random_name(), AtomicFile::partial_suffix);
+    std::error_code ignored;
+    try {
+      download(engine, partial);
+      if (!engine.find_in(*folder)) fs::remove_all(*folder / engine.name, ignored);  // A broken install.
+      fs::rename(partial, *folder / engine.name);
+    } catch (const std::exception&) {
+      fs::remove_all(partial, ignored);
+      if (!engine.find_in(*folder)) throw;  // Else another process has installed it meanwhile.
+    }
+    return engine.find_in(*folder).value();
+  });
+}
+
+}  // namespace hilo

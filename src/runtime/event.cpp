@@ -1,0 +1,27 @@
+#include <hilo/event.hpp>
+#include <hilo/run.hpp>
+
+#include "core/fail.hpp"
+#include "runtime/background_task.hpp"
+
+namespace hilo {
+
+bool Event::is_ready() const { return completion_->is_finished(); }
+
+void Event::wait() const { completion_->wait(); }
+
+bool Event::wait_for(std::chrono::nanoseconds limit) const { return completion_->wait_for(limit); }
+
+void Event::on_ready(std::function<void(const Error*)> callback) const {
+  if (!callback) fail(ErrorCode::invalid_argument, "the callback for an event is empty");
+  detail::BackgroundTask::start(
+      [completion = completion_, callback = std::move(callback)] { callback(completion->error()); },
+      std::span(&completion_, 1), std::make_shared<detail::Completion>());
+}
+
+bool Run::cancel() const {
+  const auto task = task_.lock();
+  return task != nullptr && task->abandon(Error(ErrorCode::cancelled, "the run was cancelled"));
+}
+
+}  // namespace hilo
