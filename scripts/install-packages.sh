@@ -6,7 +6,7 @@ set -euo pipefail
 case "${1:-}" in
   build)
     packages=(ca-certificates ccache cmake g++ libcli11-dev libflatbuffers-dev libfmt-dev libgmock-dev
-      libgtest-dev libminizip-dev libprotozero-dev libxxhash-dev ninja-build nlohmann-json3-dev pkg-config
+      libgtest-dev libprotozero-dev libxxhash-dev ninja-build nlohmann-json3-dev pkg-config
       python3 python3-pip python3-venv zlib1g-dev)
     ;;
   lint) packages=(clang-format-19 clang-tidy-19 git shellcheck) ;;

@@ -37,3 +37,4 @@ function(hilo_add_pytest name)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(formats)

@@ -98,6 +98,15 @@ void ElementCodec::store(std::byte* array, std::size_t index, std::complex<doubl
   }
 }
 
+void clear_spare_bits(Tensor& tensor) {
+  const int bits = bit_width(tensor.type().dtype());
+  if (bits >= 8) return;
+  const auto mask = static_cast<std::byte>((1U << bits) - 1);
+  for (std::byte& element : tensor.mutable_bytes()) {
+    element = bits == 1 && element != std::byte{0} ? mask : element & mask;
+  }
+}
+
 Tensor Tensor::cast(DType dtype) const {
   if (dtype == type_.dtype()) return clone();
   Tensor result = uninitialized(Type(dtype, Dims(type_.dims().begin(), type_.dims().end())));

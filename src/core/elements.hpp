@@ -44,6 +44,9 @@ class ElementCodec {
   int part_bits_;
 };
 
+/// Gives booleans and types narrower than a byte the one form that `ElementCodec` writes.
+void clear_spare_bits(Tensor& tensor);
+
 /// One element, as `to_string(tensor)` shows it.
 std::string element_text(const Tensor& tensor, std::size_t index);
 

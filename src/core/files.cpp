@@ -97,9 +97,15 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::write(std::span<const std::byte> bytes) { write_all(file_.number(), bytes, path_.native()); }
 
+void AtomicFile::close() {
+  const bool must_sync = file_ && !partial_path_.empty() && durability_ == Durability::synced;
+  if (must_sync && fdatasync(file_.number()) != 0) fail_to("write", path_.native());
+  file_ = Descriptor();
+}
+
 void AtomicFile::commit() {
   if (partial_path_.empty()) return;
-  if (durability_ == Durability::synced && fdatasync(file_.number()) != 0) fail_to("write", path_.native());
+  close();
   if (std::rename(partial_path_.c_str(), path_.c_str()) != 0) fail_to("write", path_.native());
   partial_path_.clear();
 }

@@ -54,6 +54,8 @@ class AtomicFile {
   void write(std::span<const std::byte> bytes);
   /// For writers that seek.
   int descriptor() const noexcept { return file_.number(); }
+  /// Ends the writing, so that `commit` has only to rename. A caller with many files then holds none open.
+  void close();
   void commit();
 
   /// Ends the name of an uncommitted file, such as a killed process leaves.

@@ -34,7 +34,8 @@ struct Format {
   }
   std::uint64_t nan(std::uint64_t sign) const {
     if (specials == Specials::ieee) return sign | infinity() | implicit_one() / 2;
-    return specials == Specials::nan_all_ones ? sign | (sign_bit() - 1) : sign_bit();
+    if (specials == Specials::nan_all_ones) return sign | (sign_bit() - 1);
+    return specials == Specials::none ? sign ^ sign_bit() : sign_bit();
   }
   std::uint64_t overflow(std::uint64_t sign) const {
     if (specials == Specials::ieee) return sign | infinity();
