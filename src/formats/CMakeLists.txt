@@ -2,6 +2,9 @@ target_sources(hilo_objects PRIVATE
   array_file.cpp
   bundle.cpp
   byte_source.cpp
+  flat_table.cpp
+  jax_export.cpp
+  jax_export_schema.cpp
   npy.cpp
   safetensors.cpp
   save_arrays.cpp
