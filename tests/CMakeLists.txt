@@ -38,3 +38,4 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(formats)
+add_subdirectory(passes)

@@ -1,3 +1,3 @@
 target_sources(hilo_objects PRIVATE
   specialize.hpp
-  specialize_dimensions.hpp)
+  specialize_dimensions.cpp)

@@ -1,0 +1,2 @@
+hilo_add_gtest(passes hilo_internal
+  specialize_dimensions_test.cpp)
