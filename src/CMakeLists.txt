@@ -8,6 +8,7 @@ target_compile_options(hilo_objects PRIVATE -fno-semantic-interposition)
 
 add_subdirectory(core)
 add_subdirectory(formats)
+add_subdirectory(ir)
 add_subdirectory(passes)
 add_subdirectory(pjrt)
 add_subdirectory(runtime)

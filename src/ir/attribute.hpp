@@ -92,7 +92,7 @@ class Attribute {
   static Attribute float_bits(std::uint64_t bits, ElementType type);
   static Attribute string(std::string bytes);
   static Attribute symbol(std::string name);
-  static Attribute type(Type value);
+  static Attribute type(const Type& value);
   static Attribute integers(Dims values, DType type = DType::i64);
   static Attribute dense(Elements elements);
   static Attribute list(std::vector<Attribute> items);

@@ -16,13 +16,13 @@ namespace hilo::ir {
 class Elements {
  public:
   /// `bytes` holds every element, or exactly one for a splat. Throws for any other size.
-  Elements(Type type, SharedBytes bytes);
+  Elements(const Type& type, SharedBytes bytes);
   /// For integer, index and boolean types. One value makes a splat. Values wrap to the type's width.
-  static Elements of_integers(Type type, std::span<const std::int64_t> values);
+  static Elements of_integers(const Type& type, std::span<const std::int64_t> values);
   /// A splat of any DType, converted from `value`.
-  static Elements filled(Type type, double value);
+  static Elements filled(const Type& type, double value);
   /// Booleans as older MLIR stores them: a bit each, lowest first, or one byte 0x00 or 0xFF for a splat.
-  static Elements of_packed_booleans(Type type, std::span<const std::byte> bits);
+  static Elements of_packed_booleans(const Type& type, std::span<const std::byte> bits);
 
   const Type& type() const noexcept { return type_; }
   const SharedBytes& bytes() const noexcept { return bytes_; }
@@ -37,7 +37,7 @@ class Elements {
   /// Every element. Mind that a small splat can stand for very many.
   std::vector<std::int64_t> integers() const;
   /// The same elements under a type of equal element width and count; a splat takes any count.
-  Elements with_type(Type type) const { return {type, bytes_}; }
+  Elements with_type(const Type& type) const { return {type, bytes_}; }
 
   /// Bit for bit, whether stored as a splat or not.
   bool operator==(const Elements& other) const;

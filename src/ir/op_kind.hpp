@@ -8,10 +8,6 @@ namespace hilo::ir {
 enum class OpKind : std::uint16_t {
   unknown,  ///< Any other op. It keeps its name, and passes through untouched.
 
-  InfeedResource,
-  OutfeedResource,
-  RecvResource,
-  SendResource,
   abs,
   add,
   after_all,
@@ -131,7 +127,6 @@ enum class OpKind : std::uint16_t {
   while_,
   xor_,
 
-  chlo_Broadcasting,
   chlo_asin_acos_kernel,
   chlo_acos,
   chlo_acosh,

@@ -49,8 +49,8 @@ OpKind find_op(std::string_view name);
 std::span<const OpInfo> all_ops();
 inline std::string_view to_string(OpKind kind) { return op_info(kind).name; }
 
-/// The values of an enumeration such as "stablehlo.precision", in the order of their numbers. Empty if the
-/// enumeration is not known.
+/// The values of an enumeration such as "stablehlo.precision", indexed by their numbers; a number that is not
+/// used has an empty one. There are none if the enumeration is not known.
 std::span<const std::string_view> enumeration_values(std::string_view name);
 
 /// The most specific result types that follow from an op's operand types, attributes and regions.

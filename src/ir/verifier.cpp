@@ -1,0 +1,170 @@
+#include "ir/verifier.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "core/fail.hpp"
+#include "ir/limits.hpp"
+#include "ir/op_table.hpp"
+
+namespace hilo::ir {
+namespace {
+
+template <class... Args>
+[[noreturn]] void refuse(const Op& op, Pattern<Args...> pattern, const Args&... arguments) {
+  throw Error(ErrorCode::invalid_argument, formatted(pattern, arguments...), describe(op));
+}
+
+struct Call {
+  const Op* op;
+  const Function* callee;
+  std::size_t region_depth;
+};
+
+/// A function's place in the call graph.
+struct Node {
+  std::vector<Call> calls;
+  std::size_t depth = 0;  // Of its regions at first, and then through its calls too.
+  enum class State { unvisited, open, done } state = State::unvisited;
+};
+
+/// Opaque types are text, which may differ in its spaces alone.
+bool same_type(const Type& type, const Value* value) {
+  return type == value->type() ||
+         (type.kind() == TypeKind::opaque && value->type().kind() == TypeKind::opaque);
+}
+
+class BodyVerifier {
+ public:
+  explicit BodyVerifier(const Module& module) : module_(module) {}
+
+  Node verify_body(const Region& body) && {
+    visible_.reserve(body.size() + body.arguments().size());
+    verify_region(body, 1);
+    return std::move(node_);
+  }
+
+ private:
+  void verify_region(const Region& region, std::size_t depth) {
+    node_.depth = std::max(node_.depth, depth);
+    visible_.insert(region.arguments().begin(), region.arguments().end());
+    for (const Op& op : region) {
+      verify_op(op, depth);
+      visible_.insert(op.results().begin(), op.results().end());
+    }
+    if (depth == 1) return;
+    for (const Value* argument : region.arguments()) visible_.erase(argument);
+    for (const Op& op : region) {
+      for (const Value* result : op.results()) visible_.erase(result);
+    }
+  }
+
+  void verify_op(const Op& op, std::size_t depth) {
+    for (std::size_t i = 0; i < op.operands().size(); ++i) {
+      if (!visible_.contains(op.operands()[i]))
+        refuse(op, "operand {} is not defined before it, in its scope", i);
+    }
+    if (op_info(op.kind()).has(OpInfo::terminator) && op.next() != nullptr)
+      refuse(op, "ops follow it in its region");
+    if (!op.regions().empty() && depth == limits::region_depth) {
+      refuse(op, "regions nest deeper than the limit of {}", limits::region_depth);
+    }
+    for (const auto& region : op.regions()) verify_region(*region, depth + 1);
+    verify(op);
+    if (op.is(OpKind::func_call)) verify_call(op, op.attribute("callee").as_string(), depth);
+    if (op.is(OpKind::composite)) verify_call(op, op.attribute("decomposition").as_string(), depth);
+    if (op.is(OpKind::custom_call)) {
+      // StableHLO lets these name functions that the module lacks.
+      for (const Attribute& name : op.attribute("called_computations").as_list()) {
+        const Function* callee = module_.find_function(name.as_string());
+        if (callee != nullptr) node_.calls.push_back({&op, callee, depth});
+      }
+    }
+  }
+
+  void verify_call(const Op& op, const std::string& name, std::size_t depth) {
+    const Function* callee = module_.find_function(name);
+    if (callee == nullptr) refuse(op, "there is no function named {}", in_quotes(name));
+    const Types takes = callee->argument_types();
+    const Types gives = callee->result_types();
+    if (!std::ranges::equal(takes, op.operands(), same_type) ||
+        !std::ranges::equal(gives, op.results(), same_type)) {
+      refuse(op, "{} has the type ({}) -> ({}), not ({}) -> ({})", in_quotes(name), joined(takes),
+             joined(gives), joined(types_of(op.operands())), joined(types_of(op.results())));
+    }
+    node_.calls.push_back({&op, callee, depth});
+  }
+
+  const Module& module_;
+  std::unordered_set<const Value*> visible_;
+  Node node_;
+};
+
+using CallGraph = std::unordered_map<const Function*, Node>;
+
+/// A depth-first search with a stack of its own, since a chain of calls can be as long as the program.
+void verify_calls_from(Node& root, CallGraph& graph) {
+  if (root.state == Node::State::done) return;
+  root.state = Node::State::open;
+  std::vector<Node*> path{&root};
+  while (!path.empty()) {
+    Node& caller = *path.back();
+    if (caller.calls.empty()) {
+      caller.state = Node::State::done;
+      path.pop_back();
+      continue;
+    }
+    const Call& call = caller.calls.back();
+    Node& callee = graph.at(call.callee);
+    if (callee.state == Node::State::open) {
+      refuse(*call.op, "the function {} is recursive, which no engine can compile",
+             in_quotes(call.callee->name()));
+    }
+    if (callee.state == Node::State::unvisited) {
+      callee.state = Node::State::open;
+      path.push_back(&callee);
+      continue;
+    }
+    caller.depth = std::max(caller.depth, call.region_depth + callee.depth);
+    if (caller.depth > limits::call_depth) {
+      refuse(*call.op, "calls and regions nest deeper than the limit of {}", limits::call_depth);
+    }
+    caller.calls.pop_back();
+  }
+}
+
+void verify_ending(const Function& function) {
+  if (function.is_declaration()) {
+    if (function.is_public()) fail(ErrorCode::invalid_argument, "it is public, but has no body");
+  } else if (const Op& last = function.body.terminator();
+             !op_info(last.kind()).has(OpInfo::terminator) && !last.is(OpKind::unknown)) {
+    refuse(last, "it ends the function, but is not a return");
+  }
+  if (function.result_attributes.size() > function.result_types().size()) {
+    fail(ErrorCode::invalid_argument, "it has attributes for more results than it returns");
+  }
+}
+
+}  // namespace
+
+void verify(const Module& module) {
+  const auto in_function = [](const Function& function, const auto& work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      throw error.within(formatted("in function {}", in_quotes(function.name())));
+    }
+  };
+  // Endings come first, since a call's type is checked against what its callee returns.
+  for (const Function* function : module.functions())
+    in_function(*function, [&] { verify_ending(*function); });
+  BodyVerifier(module).verify_body(module.globals());
+  CallGraph graph;
+  for (const Function* function : module.functions()) {
+    in_function(*function, [&] { graph[function] = BodyVerifier(module).verify_body(function->body); });
+  }
+  for (const Function* function : module.functions()) verify_calls_from(graph.at(function), graph);
+}
+
+}  // namespace hilo::ir
