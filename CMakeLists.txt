@@ -15,6 +15,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Engines.cmake)
 
 add_subdirectory(src)
+add_subdirectory(cli)
 
 if(HILO_BUILD_TESTS)
   enable_testing()

@@ -9,7 +9,7 @@ SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 .NOTPARALLEL:
 
 all: configure
-	cmake --build $(BUILD) -j $(JOBS) --target hilo
+	cmake --build $(BUILD) -j $(JOBS) --target hilo_cli
 
 configure:
 	@scripts/install-packages.sh build

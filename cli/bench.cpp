@@ -1,0 +1,171 @@
+#include <algorithm>
+#include <chrono>
+#include <hilo/device.hpp>
+#include <iomanip>
+#include <memory>
+#include <random>
+
+#include "build_flags.hpp"
+#include "input_flags.hpp"
+#include "json.hpp"
+
+namespace hilo::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+struct BenchFlags {
+  BuildFlags build;
+  InputFlags inputs;
+  double seconds = 1;
+  bool json = false;
+};
+
+// Floats between 0 and 1 keep clear of NaN and of shortcuts for zero. An integer 0 is always a valid index.
+Tensor made_up(const Type& type) {
+  if (kind_of(type.dtype()) != DTypeKind::floating && kind_of(type.dtype()) != DTypeKind::complex) {
+    return Tensor::zeros(type);
+  }
+  Tensor values = Tensor::uninitialized(Type(DType::f32, Dims(type.dims().begin(), type.dims().end())));
+  std::minstd_rand generator;
+  std::uniform_real_distribution<float> between(0.01F, 1);
+  for (float& value : values.mutable_values<float>()) value = between(generator);
+  return values.type() == type ? values : values.cast(type.dtype());
+}
+
+std::vector<Buffer> made_up_arguments(const Executable& executable) {
+  std::vector<Buffer> buffers;
+  for (const Parameter& argument : executable.signature().arguments) {
+    buffers.push_back(executable.device().share(made_up(argument.type)));
+  }
+  if (!buffers.empty())
+    report("no --input was given, so floats are random between 0 and 1, and integers are 0");
+  return buffers;
+}
+
+// Calls a program again and again, with each donated argument replaced by the result that took its memory.
+class RepeatedCall {
+ public:
+  RepeatedCall(const Executable& executable, const std::vector<Buffer>& buffers)
+      : executable_(executable), ends_with_call_(executable.device().platform() == "cpu") {
+    const Signature& signature = executable.signature();
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      const auto result = signature.arguments[i].aliased_result;
+      const bool is_fed_back = result && signature.results[*result].type == buffers[i].type();
+      arguments_.emplace_back(buffers[i], is_fed_back);
+      if (is_fed_back) feedback_.emplace_back(i, *result);
+      buffers[i].ready().wait();
+    }
+  }
+
+  std::size_t donated_count() const { return feedback_.size(); }
+
+  std::chrono::nanoseconds time_once() {
+    const auto start = Clock::now();
+    const std::vector<Buffer> results = executable_(std::span<const Argument>(arguments_));
+    if (!ends_with_call_) {
+      for (const Buffer& result : results) result.ready().wait();
+    }
+    const auto end = Clock::now();
+    for (const auto& [argument, result] : feedback_) arguments_[argument].buffer = results[result];
+    return end - start;
+  }
+
+ private:
+  Executable executable_;
+  bool ends_with_call_;
+  std::vector<Argument> arguments_;
+  std::vector<std::pair<std::size_t, std::size_t>> feedback_;
+};
+
+struct Timings {
+  std::uint64_t calls = 0;
+  std::int64_t min_ns = INT64_MAX;
+  std::int64_t median_ns = 0;
+  std::int64_t p99_ns = 0;
+};
+
+// At least one call. Past a million, the percentiles come from a uniform sample, so that memory stays flat.
+Timings time_calls(RepeatedCall& call, Seconds duration) {
+  constexpr std::size_t most_samples = std::size_t{1} << 20;
+  std::vector<std::int64_t> samples;
+  std::mt19937_64 generator;
+  Timings timings;
+  for (const auto start = Clock::now(); timings.calls == 0 || Clock::now() - start < duration;) {
+    const std::int64_t elapsed = call.time_once().count();
+    timings.min_ns = std::min(timings.min_ns, elapsed);
+    if (++timings.calls <= most_samples) {
+      samples.push_back(elapsed);
+    } else if (const std::uint64_t place = generator() % timings.calls; place < most_samples) {
+      samples[place] = elapsed;
+    }
+  }
+  std::ranges::sort(samples);
+  timings.median_ns = samples[samples.size() / 2];
+  timings.p99_ns = samples[samples.size() * 99 / 100];
+  return timings;
+}
+
+std::string time_text(std::int64_t nanoseconds) {
+  auto time = static_cast<double>(nanoseconds);
+  for (const char* unit : {"ns", "us", "ms"}) {
+    if (time < 999.5) return concat(std::setprecision(3), time, ' ', unit);
+    time /= 1000;
+  }
+  return concat(std::fixed, std::setprecision(2), time, " s");
+}
+
+Status bench(const BenchFlags& flags) {
+  const Inputs inputs(flags.inputs);
+  const Executable executable = flags.build.build();
+  RepeatedCall call(executable,
+                    inputs.empty() ? made_up_arguments(executable) : inputs.upload_for(executable));
+  const Timings timings = [&] {
+    const Progress progress("timing");
+    time_calls(call, Seconds(std::min(flags.seconds / 10, 1.0)));  // Warms the caches and the thread pool.
+    return time_calls(call, Seconds(flags.seconds));
+  }();
+
+  const std::string device = executable.device().uri();
+  if (flags.json) {
+    print_json({{"device", device},
+                {"calls", timings.calls},
+                {"min_ns", timings.min_ns},
+                {"median_ns", timings.median_ns},
+                {"p99_ns", timings.p99_ns},
+                {"donated_arguments", call.donated_count()}});
+  } else {
+    print(table({{"device", device},
+                 {"calls", concat(timings.calls)},
+                 {"min", time_text(timings.min_ns)},
+                 {"median", time_text(timings.median_ns)},
+                 {"p99", time_text(timings.p99_ns)}}));
+  }
+  return Status::done;
+}
+
+}  // namespace
+
+Command bench_command() {
+  const auto flags = std::make_shared<BenchFlags>();
+  Command command{
+      .name = "bench",
+      .summary = "Time one call, from resident inputs to finished results",
+      .examples =
+          concat(array_help,
+                 R"(With no --input, floats are random and integers are 0. Donated results are fed back in.
+
+Examples:
+  hilo bench model.mlir
+  hilo bench model.hilo --input x.npy --seconds 10 --json)"),
+      .action = [flags] { return bench(*flags); }};
+  flags->inputs.declare(command.flags);
+  flags->build.declare(command.flags);
+  command.flags.push_back(
+      {"--seconds", &flags->seconds, "S", "How long to measure, after warming up (default: 1)"});
+  command.flags.push_back({"--json", &flags->json, "", "Print calls, min_ns, median_ns and p99_ns as JSON"});
+  return command;
+}
+
+}  // namespace hilo::cli

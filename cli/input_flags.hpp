@@ -1,0 +1,37 @@
+// The flags that supply a program's arguments.
+#pragma once
+
+#include <hilo/executable.hpp>
+#include <string>
+#include <vector>
+
+#include "array_source.hpp"
+#include "command.hpp"
+
+namespace hilo::cli {
+
+struct InputFlags {
+  void declare(std::vector<Flag>& flags);
+
+  std::vector<std::string> inputs;
+};
+
+class Inputs {
+ public:
+  /// Checks all that it can without the program.
+  explicit Inputs(const InputFlags& flags) : sources_(flags.inputs.begin(), flags.inputs.end()) {}
+
+  bool empty() const noexcept { return sources_.empty(); }
+  /// One buffer per argument of `executable`, on its device.
+  std::vector<Buffer> upload_for(const Executable& executable) const;
+
+ private:
+  std::vector<ArraySource> sources_;
+};
+
+/// Such as "argument 0" or "result 2 (logits)".
+std::string describe_parameter(std::string_view role, std::size_t position, const Parameter& parameter);
+/// Such as "2 arguments (2x3xf32, i32)". A long list is cut short.
+std::string describe_parameters(std::string_view role, const std::vector<Parameter>& parameters);
+
+}  // namespace hilo::cli
