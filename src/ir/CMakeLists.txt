@@ -3,6 +3,7 @@ target_sources(hilo_objects PRIVATE
   builder.cpp
   element_type.cpp
   elements.cpp
+  features.cpp
   literals.cpp
   location.cpp
   module.cpp
@@ -17,5 +18,21 @@ target_sources(hilo_objects PRIVATE
   ops/rules.cpp
   ops/shape.cpp
   ops/window.cpp
+  text/attribute_printer.cpp
+  text/attribute_reader.cpp
+  text/custom_form.cpp
+  text/dense_reader.cpp
+  text/dialect_forms.cpp
+  text/module_reader.cpp
+  text/op_reader.cpp
+  text/printer.cpp
+  text/record_printer.cpp
+  text/record_reader.cpp
+  text/records.cpp
+  text/scanner.cpp
+  text/source.cpp
+  text/stablehlo_forms.cpp
+  text/type_reader.cpp
   type.cpp
-  verifier.cpp)
+  verifier.cpp
+  version.cpp)

@@ -33,7 +33,7 @@
 //   sdy.mesh                 axes (list of sdy.mesh_axis) device_ids[]
 //   sdy.mesh_axis            name (string) size
 //   sdy.sharding             mesh (symbol or sdy.mesh) dims (list of sdy.dimension_sharding)
-//                            replicated? unreduced? (lists of sdy.axis_ref)
+//                            replicated? unreduced? (lists of sdy.axis_ref) reduction? ("max" or "min")
 //   sdy.dimension_sharding   axes (list of sdy.axis_ref) is_closed (boolean) priority?
 //   sdy.axis_ref             name (string), and for a sub-axis pre_size size
 //   sdy.sharding_per_value   shardings (list of sdy.sharding)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "ir/literals.hpp"
@@ -48,7 +49,7 @@ Elements::Elements(const Type& type, SharedBytes bytes) : type_(type), bytes_(st
     fail(ErrorCode::invalid_argument, "a constant of {} takes {}, not {}", type_,
          counted(width * count, "byte"), bytes_.size());
   }
-  if (count == 0) bytes_ = {};
+  if (count == 0) unused_splat_ = std::exchange(bytes_, {});
 }
 
 Elements Elements::of_integers(const Type& type, std::span<const std::int64_t> values) {

@@ -29,6 +29,8 @@ class Elements {
   std::int64_t size() const { return type_.element_count(); }
   /// Whether one element is stored. Equal elements that are stored one by one are not looked for.
   bool is_splat() const;
+  /// The one element that a tensor with no elements was given, if any. Only MLIR's spelling depends on it.
+  const SharedBytes& unused_splat() const noexcept { return unused_splat_; }
 
   /// An element of an integer, index or boolean type, extended according to its sign.
   std::int64_t integer_at(std::int64_t index) const;
@@ -45,6 +47,7 @@ class Elements {
  private:
   Type type_;
   SharedBytes bytes_;
+  SharedBytes unused_splat_;
 };
 
 }  // namespace hilo::ir

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "ir/limits.hpp"
 #include "ir/op_table.hpp"
+#include "ir/pointer_map.hpp"
 
 namespace hilo::ir {
 namespace {
@@ -48,22 +48,23 @@ class BodyVerifier {
  private:
   void verify_region(const Region& region, std::size_t depth) {
     node_.depth = std::max(node_.depth, depth);
-    visible_.insert(region.arguments().begin(), region.arguments().end());
+    set_visible(region.arguments(), true);
     for (const Op& op : region) {
       verify_op(op, depth);
-      visible_.insert(op.results().begin(), op.results().end());
+      set_visible(op.results(), true);
     }
     if (depth == 1) return;
-    for (const Value* argument : region.arguments()) visible_.erase(argument);
-    for (const Op& op : region) {
-      for (const Value* result : op.results()) visible_.erase(result);
-    }
+    set_visible(region.arguments(), false);
+    for (const Op& op : region) set_visible(op.results(), false);
+  }
+
+  void set_visible(std::span<Value* const> values, bool is_visible) {
+    for (const Value* value : values) visible_.set(value, is_visible ? 1 : 0);
   }
 
   void verify_op(const Op& op, std::size_t depth) {
     for (std::size_t i = 0; i < op.operands().size(); ++i) {
-      if (!visible_.contains(op.operands()[i]))
-        refuse(op, "operand {} is not defined before it, in its scope", i);
+      if (visible_[op.operands()[i]] == 0) refuse(op, "operand {} is not defined before it, in its scope", i);
     }
     if (op_info(op.kind()).has(OpInfo::terminator) && op.next() != nullptr)
       refuse(op, "ops follow it in its region");
@@ -97,7 +98,7 @@ class BodyVerifier {
   }
 
   const Module& module_;
-  std::unordered_set<const Value*> visible_;
+  PointerMap visible_;
   Node node_;
 };
 

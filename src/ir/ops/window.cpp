@@ -1,4 +1,6 @@
 // Reductions, over whole axes or over windows, and convolutions.
+#include <optional>
+
 #include "ir/ops/rules.hpp"
 
 namespace hilo::ir::rules {
@@ -132,16 +134,20 @@ Types convolution(const Op& op) {
           input.dim(in[1]), wanted);
 
   const std::size_t spatial = input.rank() - 2;
-  const std::size_t reversals = op.attribute("window_reversal").as_integers().size();
-  if (reversals > 0) require_count("window_reversal", reversals, static_cast<std::int64_t>(spatial));
-  const Window window(op, spatial, "lhs_dilation", "rhs_dilation");
+  // StableHLO judges a window only once its padding is known.
   const bool is_dynamic = op.is(OpKind::dynamic_conv);
+  std::optional<Window> window;
+  if (!is_dynamic) {
+    const std::size_t reversals = op.attribute("window_reversal").as_integers().size();
+    if (reversals > 0) require_count("window_reversal", reversals, static_cast<std::int64_t>(spatial));
+    window.emplace(op, spatial, "lhs_dilation", "rhs_dilation");
+  }
   Shape shape(input);
   shape.set(out[0], batch == dynamic ? dynamic : batch / batch_groups);
   shape.set(out[1], features);
   for (std::size_t i = 0; i < spatial; ++i) {
     shape.set(out[i + 2],
-              is_dynamic ? dynamic : window.places(i, input.dim(in[i + 2]), kernel.dim(taps[i + 2])));
+              is_dynamic ? dynamic : window->places(i, input.dim(in[i + 2]), kernel.dim(taps[i + 2])));
   }
   const Type result = shape.of(declared_element(op, input.element()));
   if (!is_dynamic) return {result};
