@@ -1,4 +1,5 @@
 target_sources(hilo_objects PRIVATE
+  alarm.cpp
   bytes.cpp
   child_process.cpp
   completion.cpp

@@ -179,17 +179,14 @@ Run call_later(const std::shared_ptr<const ExecutableState>& executable, std::sp
   }
 
   const auto pending = submitted->call.pending_arguments();
-  auto work = [submitted = std::move(submitted), deadline = options.deadline] {
-    if (deadline && std::chrono::steady_clock::now() >= *deadline) {
-      fail(ErrorCode::deadline_exceeded, "the run's deadline passed before it could start");
-    }
+  auto work = [submitted = std::move(submitted)] {
     const auto& types = submitted->call.variant().signature.results;
     submitted->call.run([&](std::size_t position, std::unique_ptr<engine::Memory> memory) {
       memory->wait();
       submitted->results[position]->add_shard(std::move(memory), types[position].type);
     });
   };
-  auto task = detail::BackgroundTask::start(std::move(work), pending, done);
+  auto task = detail::BackgroundTask::start(std::move(work), pending, done, options.deadline);
   return Access::make<Run>(std::move(done), std::move(task), std::move(results));
 }
 

@@ -1,0 +1,17 @@
+# A plugin that forwards to the real one, and can misbehave or pass for an accelerator.
+add_library(mock_plugin MODULE mock_plugin.cpp)
+target_link_libraries(mock_plugin PRIVATE hilo_pjrt_header ${CMAKE_DL_LIBS})
+set_target_properties(mock_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests" PREFIX "")
+
+hilo_add_gtest(runtime hilo
+  async_test.cpp
+  buffer_test.cpp
+  bundle_test.cpp
+  cache_test.cpp
+  call_test.cpp
+  compile_test.cpp
+  device_test.cpp
+  plugin_test.cpp
+  programs.cpp)
+target_link_libraries(runtime_test PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(runtime_test hilo-compile-helper mock_plugin)

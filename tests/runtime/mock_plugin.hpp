@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <string>
+
+/// What a test and one copy of the mock plugin share. The plugin exports it as `mock_state`.
+struct MockState {
+  // Set before the plugin is opened.
+  std::string real_plugin;
+  std::string platform = "cpu";
+  int major_version = 0;
+  int minor_version = 81;
+  /// How many functions the table admits to; 0 for all.
+  std::size_t function_count = 0;
+  bool lacks_memory_stats = false;
+
+  std::atomic<int> live_clients = 0;
+  std::atomic<int> live_buffers = 0;
+  /// Requests for an address, which the host must not make of an accelerator.
+  std::atomic<int> pointer_requests = 0;
+  /// Calls whose struct a newer plugin would have refused, or read rubbish from.
+  std::atomic<int> unpadded_calls = 0;
+  /// Those of the last client, as "name:type=value;".
+  std::string client_options;
+};

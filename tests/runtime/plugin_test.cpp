@@ -1,0 +1,127 @@
+// Plugins that are old, short or not a CPU. The mock forwards to the real CPU plugin, so results are real.
+
+#include <dlfcn.h>
+
+#include "runtime/mock_plugin.hpp"
+#include "runtime/programs.hpp"
+
+namespace hilo::test {
+namespace {
+
+// The helper program would load the mock without its settings.
+const CompileOptions here{.isolation = Isolation::in_process, .cache = false};
+
+class Plugin : public testing::Test {
+ protected:
+  // A plugin stays loaded for good, so each test has a copy of its own.
+  Plugin() {
+    std::filesystem::copy_file(build_dir() / "tests/mock_plugin.so", path_);
+    mock_ = static_cast<MockState*>(dlsym(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL), "mock_state"));
+    mock_->real_plugin = list_engines().front().library.value();
+    cpu();
+  }
+
+  Device open(const std::string& suffix = "") const {
+    return Device::open("pjrt:" + path_.string() + suffix);
+  }
+  Device open_accelerator(const std::string& suffix = "") const {
+    mock_->platform = "mock-gpu";
+    return open(suffix);
+  }
+
+  TemporaryFolder folder_;
+  std::filesystem::path path_ = folder_ / "plugin.so";
+  MockState* mock_;
+};
+
+TEST_F(Plugin, AnOldVersionIsRefused) {
+  mock_->minor_version = 7;
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"PJRT 0.7"}, [&] { open(); }));
+}
+
+TEST_F(Plugin, AnotherMajorVersionIsRefused) {
+  mock_->major_version = 1;
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"PJRT 1.81"}, [&] { open(); }));
+}
+
+TEST_F(Plugin, ASlotPastTheTableIsNamed) {
+  mock_->function_count = 10;
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"lacks PJRT_Client_Create"}, [&] { open(); }));
+}
+
+TEST_F(Plugin, AnEmptySlotFailsOnlyWhatNeedsIt) {
+  mock_->lacks_memory_stats = true;
+  const Executable run = open().compile(add_program(), here);
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"GetCompiledMemoryStats"}, [&] { run.memory(); }));
+  EXPECT_EQ(run(upload(run.device(), "4xf32=1"))[0].to_vector<float>(), Floats(4, 2));
+}
+
+TEST_F(Plugin, StructsArePaddedAndTheClientGoesWithItsLastHandle) {
+  mock_->minor_version = 200;
+  std::optional<Tensor> view;
+  {
+    const Device device = open();
+    const Buffer x = upload(device, "4xf32=3");
+    view = device.compile(in_place_program(), here)(x, donate(upload(device, "4xf32=2")))[1].view();
+  }
+  EXPECT_EQ(mock_->live_clients, 1);
+  EXPECT_EQ(view->to_vector<float>(), Floats(4, 6));
+  view.reset();
+  EXPECT_EQ(mock_->live_clients, 0);
+  EXPECT_EQ(mock_->live_buffers, 0);
+  EXPECT_EQ(mock_->unpadded_calls, 0);
+}
+
+TEST_F(Plugin, ABundleOfAnotherBuildIsCompiledAgain) {
+  const Program program = Program::from_bytes(cpu().compile(add_program()).serialize());
+  const std::size_t compiles = cache_info().compiles;
+  const Executable run = open().compile(program, here);
+  EXPECT_EQ(cache_info().compiles, compiles + 1);
+  EXPECT_EQ(run(upload(run.device(), "4xf32=1"))[0].to_vector<float>(), Floats(4, 2));
+}
+
+TEST_F(Plugin, ClientOptionsGetTheirTypes) {
+  open_accelerator("?memory_fraction=1&preallocate=false&visible_devices=0,2&allocator=bfc&node_id=3");
+  EXPECT_EQ(mock_->client_options,
+            "allocator:string=bfc;memory_fraction:float=1.000000;node_id:int=3;preallocate:bool=false;"
+            "visible_devices:list=2;");
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {"preallocate", "true or false"},
+                         [&] { open_accelerator("?preallocate=2"); }));
+}
+
+TEST_F(Plugin, AnAcceleratorIsReachedOnlyByTransfers) {
+  {
+    const Device device = open_accelerator(":1");
+    const Executable run = device.compile(in_place_program(), here);
+    const Buffer x = device.share(Tensor::parse("4xf32=1,2,3,4"));
+    const auto results = run(x, donate(upload(cpu(), "4xf32=2").copy_to(device)));
+    EXPECT_EQ(x.to_vector<float>(), (Floats{1, 2, 3, 4}));
+    EXPECT_EQ(results[0].read(1, 2).to_vector<float>(), (Floats{4, 5}));
+    results[1].ready().wait();
+    EXPECT_EQ(results[1].copy_to(cpu()).to_vector<float>(), (Floats{2, 4, 6, 8}));
+    EXPECT_EQ(results[1].copy_to(device.siblings()[0]).to_vector<float>(), (Floats{2, 4, 6, 8}));
+    EXPECT_EQ(run.submit(results).results()[0].to_vector<float>(), (Floats{5, 8, 11, 14}));
+    EXPECT_EQ(to_string(upload(device, "3xi4=-7,5,1").read(1, 2)), "[5, 1]");
+  }
+  EXPECT_EQ(mock_->pointer_requests, 0);
+  EXPECT_EQ(mock_->live_buffers, 0);
+  EXPECT_EQ(mock_->live_clients, 0);
+}
+
+TEST_F(Plugin, AnAcceleratorRunsPortableCodeAndBundlesOnAnyDevice) {
+  const auto devices = open_accelerator().siblings();
+  const Executable portable = devices[0].compile(add_program(), {.portable = true, .cache = false});
+  EXPECT_EQ(portable(upload(devices[2], "4xf32=1"))[0].to_vector<float>(), Floats(4, 2));
+
+  const Program bundle = Program::from_bytes(devices[1].compile(add_program(), here).serialize());
+  EXPECT_EQ(devices[3].compile(bundle)(upload(devices[3], "4xf32=2"))[0].to_vector<float>(), Floats(4, 3));
+}
+
+TEST_F(Plugin, AnAcceleratorRefusesALayoutThatItsBuffersLack) {
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"[0, 1]", "argument 0"}, [&] {
+    open_accelerator().compile(matmul_program(), {.argument_layouts = {{0, {0, 1}}}});
+  }));
+}
+
+}  // namespace
+}  // namespace hilo::test
