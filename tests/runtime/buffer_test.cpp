@@ -21,21 +21,21 @@ TEST_P(EveryType, PassesThroughAProgram) {
   const DType dtype = GetParam();
   const Tensor input = pattern(dtype);
   const auto run = compile(with(R"(
-    func.func @main(%x: tensor<3x5x$>, %y: tensor<3x5x$>) -> (tensor<5x3x$>, tensor<3x5xcomplex<f64>>) {
-      %t = stablehlo.transpose %x, dims = [1, 0] : (tensor<3x5x$>) -> tensor<5x3x$>
+    func.func @main(%x: tensor<3x5x$>, %y: tensor<3x5x$>) -> (tensor<3x5x$>, tensor<3x5xcomplex<f64>>) {
+      %t = stablehlo.reverse %x, dims = [1] : tensor<3x5x$>
       %c = stablehlo.convert %y : (tensor<3x5x$>) -> tensor<3x5xcomplex<f64>>
-      return %t, %c : tensor<5x3x$>, tensor<3x5xcomplex<f64>>
+      return %t, %c : tensor<3x5x$>, tensor<3x5xcomplex<f64>>
     })",
                                 to_string(dtype)));
   const auto results = run(cpu().upload(input), cpu().share(input));
   EXPECT_EQ(describe_mismatch(results[1].read(), input.cast(DType::c128), {0, 0}), std::nullopt);
 
-  ASSERT_EQ(results[0].type(), Type(dtype, {5, 3}));
+  ASSERT_EQ(results[0].type(), input.type());
   const auto given = input.cast(DType::f64).to_vector<double>();
-  const auto transposed = results[0].read().cast(DType::f64).to_vector<double>();
-  for (std::size_t i = 0; i < given.size(); ++i) EXPECT_EQ(transposed[i % 5 * 3 + i / 5], given[i]) << i;
+  const auto mirrored = results[0].read().cast(DType::f64).to_vector<double>();
+  for (std::size_t i = 0; i < given.size(); ++i) EXPECT_EQ(mirrored[i / 5 * 5 + 4 - i % 5], given[i]) << i;
   EXPECT_EQ(results[0].read(7, 4).cast(DType::f64).to_vector<double>(),
-            std::vector(transposed.begin() + 7, transposed.begin() + 11));
+            std::vector(mirrored.begin() + 7, mirrored.begin() + 11));
 }
 
 INSTANTIATE_TEST_SUITE_P(Buffer, EveryType, testing::ValuesIn(all_dtypes().begin(), all_dtypes().end()));
