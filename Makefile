@@ -5,7 +5,7 @@ VENV := build/venv
 JOBS ?= $(shell nproc)
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
-.PHONY: all configure everything test lint format clean
+.PHONY: all configure everything test lint fuzz format clean
 .NOTPARALLEL:
 
 all: configure
@@ -34,6 +34,15 @@ lint: everything $(VENV)/installed
 	$(VENV)/bin/ruff format --quiet --diff .
 	$(VENV)/bin/mypy $(call SOURCES,'*.py' ':!tests')
 	$(VENV)/bin/python scripts/lint.py $(BUILD)
+
+# Runs each target of tests/fuzz, or those that FUZZ names, under libFuzzer, ASan and UBSan.
+FUZZ_SECONDS ?= 600
+fuzz:
+	@scripts/install-packages.sh build
+	@scripts/install-packages.sh fuzz
+	@test -f build/fuzz/build.ninja || cmake --preset fuzz
+	cmake --build build/fuzz -j $(JOBS) --target fuzzers
+	scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ)
 
 format: $(VENV)/installed
 	@scripts/install-packages.sh lint

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that a purpose needs and that are missing. With none missing it does nothing.
-# Usage: install-packages.sh build|lint
+# Usage: install-packages.sh build|lint|fuzz
 set -euo pipefail
 
 case "${1:-}" in
@@ -10,8 +10,9 @@ case "${1:-}" in
       python3 python3-pip python3-venv zlib1g-dev)
     ;;
   lint) packages=(clang-format-19 clang-tidy-19 git shellcheck) ;;
+  fuzz) packages=(clang-19 libclang-rt-19-dev llvm-19) ;;
   *)
-    echo "usage: $0 build|lint" >&2
+    echo "usage: $0 build|lint|fuzz" >&2
     exit 2
     ;;
 esac

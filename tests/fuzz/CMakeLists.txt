@@ -1,0 +1,20 @@
+if(HILO_SANITIZE MATCHES "fuzzer")
+  add_library(hilo_fuzz_main OBJECT libfuzzer_main.cpp seed_files.cpp)
+  target_link_options(hilo_fuzz_main INTERFACE -fsanitize=fuzzer)
+else()
+  add_library(hilo_fuzz_main OBJECT seeded_main.cpp seed_files.cpp)
+endif()
+target_include_directories(hilo_fuzz_main PUBLIC "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(hilo_fuzz_main PUBLIC hilo_internal)
+add_custom_target(fuzzers)
+
+# hilo_add_fuzzer(NAME COUNT): NAME.cpp defines what target.hpp declares. The tests run it on COUNT inputs.
+function(hilo_add_fuzzer name count)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE hilo_fuzz_main)
+  add_dependencies(fuzzers fuzz_${name})
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${count})
+  set_tests_properties(fuzz_${name} PROPERTIES ENVIRONMENT "${hilo_test_environment}" SKIP_RETURN_CODE 77)
+endfunction()
+
+hilo_add_fuzzer(text 10000)
