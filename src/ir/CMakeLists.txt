@@ -36,3 +36,5 @@ target_sources(hilo_objects PRIVATE
   type.cpp
   verifier.cpp
   version.cpp)
+
+add_subdirectory(bytecode)

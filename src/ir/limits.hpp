@@ -23,5 +23,9 @@ inline constexpr std::size_t least_alias_expansion = std::size_t{1} << 24;
 inline constexpr std::size_t rank = 64;
 /// The product of a tensor's known dimensions that are not zero. Its size in bits then fits an int64_t.
 inline constexpr std::int64_t elements = std::int64_t{1} << 55;
+/// What the uses of a bytecode file's shared strings, types and attributes may come to, in bytes: this many
+/// times the file, and the base besides. The data of constants does not count.
+inline constexpr std::uint64_t bytecode_expansion = 64;
+inline constexpr std::uint64_t bytecode_expansion_base = std::uint64_t{1} << 28;
 
 }  // namespace hilo::ir::limits
