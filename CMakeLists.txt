@@ -16,8 +16,11 @@ include(cmake/Engines.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)
+include(cmake/Install.cmake)
 
 if(HILO_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(bench)
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()

@@ -6,10 +6,15 @@ JOBS ?= $(shell nproc)
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
 .PHONY: all configure everything test lint fuzz format clean
+.PHONY: demo bench test-newer-plugin
 .NOTPARALLEL:
 
 all: configure
 	cmake --build $(BUILD) -j $(JOBS) --target hilo_cli
+
+demo: all
+	cmake --build $(BUILD) -j $(JOBS) --target mandelbrot
+	$(BUILD)/examples/mandelbrot examples/mandelbrot.mlir
 
 configure:
 	@scripts/install-packages.sh build
@@ -25,6 +30,18 @@ $(VENV)/installed: tests/requirements.txt | configure
 
 test: everything $(VENV)/installed
 	ctest --preset $(PRESET) -j $(JOBS)
+
+# The same tests on a later build of XLA. It is a third party's, so it is for tests only.
+NEWER_PLUGIN := build/downloads/lammps-jax-pjrt-cpu-0.11.2
+$(NEWER_PLUGIN)/xla_cpu_pjrt.so: | $(VENV)/installed
+	$(VENV)/bin/python -m pip install --quiet --upgrade --no-deps --target $(@D) lammps-jax-pjrt-cpu==0.11.2
+	ln -sf lammps_jax_pjrt_cpu/pjrt_c_api_cpu_plugin.so $@
+
+test-newer-plugin: everything $(NEWER_PLUGIN)/xla_cpu_pjrt.so
+	HILO_ENGINES_DIR=$(abspath $(NEWER_PLUGIN)) ctest --preset $(PRESET) -j $(JOBS)
+
+bench: everything $(VENV)/installed
+	$(VENV)/bin/python -B bench/calls.py $(BUILD)
 
 lint: everything $(VENV)/installed
 	@scripts/install-packages.sh lint

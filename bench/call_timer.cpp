@@ -1,0 +1,121 @@
+// The native side of the benchmarks, which interleave it with their peers. Each line of input is a request,
+// and gets one number in reply:
+//
+//   load NAME ROUTE FILE   prepares a subject, and gives the first f32 of its result
+//   time NAME CALLS        nanoseconds per call
+//   resident               this process's resident bytes
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <fstream>
+#include <functional>
+#include <hilo/hilo.hpp>
+#include <iomanip>
+#include <iostream>
+#include <map>
+#include <sstream>
+
+#include "bare_pjrt.hpp"
+
+namespace hilo::bench {
+namespace {
+
+using Subject = std::function<float()>;
+
+// The same values as `inputs_for` in harness.py.
+std::vector<Tensor> inputs_for(const Signature& signature) {
+  std::vector<Tensor> inputs;
+  for (const Parameter& argument : signature.arguments) {
+    std::vector<float> values(argument.type.element_count());
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = (static_cast<float>(i * 37 % 101) - 50) / 256;
+    const Dims dims(argument.type.dims().begin(), argument.type.dims().end());
+    inputs.push_back(Tensor::of<float>(values, dims).cast(argument.type.dtype()));
+  }
+  return inputs;
+}
+
+float first_of(const Buffer& buffer) {
+  float first = 0;
+  buffer.read_into(std::as_writable_bytes(std::span(&first, 1)));
+  return first;
+}
+
+Subject share_and_view(const Device& device, const Executable& run, const Tensor& input) {
+  const Buffer result = run(device.share(input))[0];
+  return [=] {
+    if (device.share(input).view().bytes().data() != input.bytes().data())
+      throw std::logic_error("it was copied");
+    return result.view().values<float>().front();
+  };
+}
+
+Subject subject_for(const std::string& route, const std::string& file) {
+  static const Device device = Device::open("xla:cpu");
+  const Executable run = device.compile(Program::load(file));
+  const std::vector<Tensor> inputs = inputs_for(run.signature());
+  if (route == "bare" || route == "bare-all-passes") {
+    const auto bare = std::make_shared<BarePjrt>(list_engines().front().library.value(),
+                                                 (std::ostringstream() << std::ifstream(file).rdbuf()).str(),
+                                                 inputs, route == "bare" ? "reshape-mover" : "");
+    return [bare] { return bare->call(); };
+  }
+  if (route == "share") return share_and_view(device, run, inputs.front());
+  if (route == "memcpy") {
+    return [from = inputs.front(), to = inputs.front().clone()]() mutable {
+      std::memcpy(to.mutable_bytes().data(), from.bytes().data(), from.bytes().size());
+      return to.values<float>().front();
+    };
+  }
+  std::vector<Buffer> buffers;
+  buffers.reserve(inputs.size());
+  for (const Tensor& input : inputs) buffers.push_back(device.upload(input));
+  if (route == "submit") return [=] { return first_of(run.submit(buffers).results()[0]); };
+  if (route == "hilo") return [=] { return first_of(run(buffers)[0]); };
+  throw std::invalid_argument("there is no route " + route);
+}
+
+double nanoseconds_per_call(const Subject& subject, int calls) {
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < calls; ++i) subject();
+  return std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count() / calls;
+}
+
+double resident_bytes() {
+  double mapped_pages = 0;
+  double resident_pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+  return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+double answer(std::istream& request, std::map<std::string, Subject>& subjects) {
+  std::string verb;
+  std::string name;
+  request >> verb >> std::quoted(name);
+  if (verb == "resident") return resident_bytes();
+  if (verb == "time") {
+    int calls = 1;
+    request >> calls;
+    return nanoseconds_per_call(subjects.at(name), calls);
+  }
+  std::string route;
+  std::string file;
+  request >> route >> std::quoted(file);
+  return (subjects[name] = subject_for(route, file))();
+}
+
+}  // namespace
+}  // namespace hilo::bench
+
+int main() try {
+  std::map<std::string, hilo::bench::Subject> subjects;
+  for (std::string line; std::getline(std::cin, line);) {
+    std::istringstream request(line);
+    std::cout << std::setprecision(12) << hilo::bench::answer(request, subjects) << '\n' << std::flush;
+  }
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

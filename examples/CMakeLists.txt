@@ -1,0 +1,14 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/examples")
+
+# hilo_add_example(NAME EXPECTED ARGUMENT...): builds NAME.cpp, and tests that its output matches EXPECTED.
+function(hilo_add_example name expected)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE Hilo::hilo)
+  add_dependencies(${name} hilo-compile-helper)
+  add_test(NAME example_${name} COMMAND ${name} ${ARGN} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(example_${name} PROPERTIES
+    PASS_REGULAR_EXPRESSION "${expected}" ENVIRONMENT "HILO_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
+endfunction()
+
+hilo_add_example(run_program "^\\[\\[7, 10\\], \\[15, 22\\]\\]" square.mlir)
+hilo_add_example(mandelbrot "area 1\\.5[0-9]" mandelbrot.mlir)
