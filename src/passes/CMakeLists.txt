@@ -1,3 +1,10 @@
 target_sources(hilo_objects PRIVATE
-  specialize.hpp
-  specialize_dimensions.cpp)
+  flatten_tuples.cpp
+  specialize.cpp
+  specialize_arithmetic.cpp
+  specialize_custom_calls.cpp
+  specialize_dimensions.cpp
+  specialize_facts.cpp
+  specialize_ops.cpp
+  specialize_regions.cpp
+  specialize_walk.cpp)

@@ -1,2 +1,4 @@
 hilo_add_gtest(passes hilo_internal
-  specialize_dimensions_test.cpp)
+  flatten_tuples_test.cpp
+  specialize_dimensions_test.cpp
+  specialize_test.cpp)

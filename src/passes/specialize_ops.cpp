@@ -1,0 +1,295 @@
+#include "passes/specialize_ops.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "core/fail.hpp"
+
+namespace hilo::passes {
+namespace {
+
+using namespace ir;
+using ir::Type;
+
+/// Turns the last operands into attributes, one for each name.
+void move_to_attributes(Draft& draft, OpKind kind, std::initializer_list<std::string_view> names,
+                        const Facts& facts) {
+  const std::size_t kept = draft.operands.size() - names.size();
+  std::size_t index = kept;
+  for (const std::string_view name : names) {
+    draft.attributes.set(name, Attribute::integers(facts.integers(draft.operands[index++], name)));
+  }
+  draft.operands.resize(kept);
+  draft.kind = kind;
+}
+
+/// Turns the last operand into the result's shape.
+void move_to_result(Draft& draft, OpKind kind, const Facts& facts) {
+  draft.results[0] = shaped_by(draft.results[0], draft.operands.back(), facts);
+  draft.operands.pop_back();
+  draft.kind = kind;
+}
+
+/// An element of a scalar or a vector, plus a constant. With no value, just the constant.
+struct Term {
+  const Value* value;
+  std::int64_t index;
+  std::int64_t offset;
+};
+
+/// The same quantity in terms of an earlier value, if it is only moved or shifted from one.
+std::optional<Term> step_back(const Term& term, const Facts& facts) {
+  const auto shifted = [&](const Value* base, const Value* shift) -> std::optional<Term> {
+    const Fact* fact = facts.find(shift);
+    Term earlier{base, base != nullptr ? term.index : 0, 0};
+    if (fact == nullptr || !fact->is_sound() ||
+        __builtin_add_overflow(term.offset, fact->words.at(static_cast<std::size_t>(term.index)),
+                               &earlier.offset)) {
+      return std::nullopt;
+    }
+    return earlier;
+  };
+  if (term.value == nullptr || term.value->type().rank() > 1) return std::nullopt;
+  if (const auto constant = shifted(nullptr, term.value)) return constant;
+  const Op* op = term.value->producer();
+  if (op == nullptr) return std::nullopt;
+  if (op->is(OpKind::add)) {
+    const auto sum = shifted(op->operand(0), op->operand(1));
+    return sum ? sum : shifted(op->operand(1), op->operand(0));
+  }
+  if (op->is(OpKind::reshape) || (op->is(OpKind::convert) && op->operand(0)->type().element().is_integer())) {
+    return Term{op->operand(0), term.index, term.offset};
+  }
+  if (!op->is(OpKind::concatenate)) return std::nullopt;
+  std::int64_t index = term.index;
+  for (const Value* part : op->operands()) {
+    if (index < part->type().dim(0)) return Term{part, index, term.offset};
+    index -= part->type().dim(0);
+  }
+  return std::nullopt;
+}
+
+/// `limits[axis] - starts[axis]`, where that is the same whatever the data.
+std::optional<std::int64_t> distance(const Value* starts, const Value* limits, std::int64_t axis,
+                                     const Facts& facts) {
+  const auto forms_of = [&](const Value* value) {
+    constexpr std::size_t most_steps = 32;
+    std::vector<Term> forms{{value, axis, 0}};
+    while (forms.size() < most_steps) {
+      const auto earlier = step_back(forms.back(), facts);
+      if (!earlier) break;
+      forms.push_back(*earlier);
+    }
+    return forms;
+  };
+  const std::vector<Term> start_forms = forms_of(starts);
+  for (const Term& limit : forms_of(limits)) {
+    for (const Term& start : start_forms) {
+      std::int64_t size = 0;
+      if (limit.value == start.value && limit.index == start.index &&
+          !__builtin_sub_overflow(limit.offset, start.offset, &size)) {
+        return size;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// A real_dynamic_slice whose place depends on data, though its size does not.
+void make_dynamic_slice(Draft& draft, const Facts& facts, Builder& builder) {
+  Value* starts = draft.operands[1];
+  const Dims& strides = facts.integers(draft.operands[3], "strides");
+  if (std::ranges::any_of(strides, [](std::int64_t stride) { return stride != 1; })) {
+    fail(ErrorCode::unsupported, "a slice whose place depends on data must have strides of 1");
+  }
+  Dims sizes = dims_of(draft.results[0]);
+  Values operands{draft.operands[0]};
+  for (std::int64_t axis = 0; axis < std::ssize(sizes); ++axis) {
+    std::int64_t& size = sizes[static_cast<std::size_t>(axis)];
+    if (const auto measured = distance(starts, draft.operands[2], axis, facts)) {
+      size = *measured;
+    } else if (size == dynamic) {
+      fail(ErrorCode::unsupported, "the size of the slice along axis {} depends on data", axis);
+    }
+    Value* start = builder.add(OpKind::slice, {starts},
+                               {{"start_indices", Attribute::integers({axis})},
+                                {"limit_indices", Attribute::integers({axis + 1})},
+                                {"strides", Attribute::integers({1})}});
+    operands.push_back(builder.add(OpKind::reshape, starts->type().with_dims({}), {start}));
+  }
+  draft.kind = OpKind::dynamic_slice;
+  draft.operands = std::move(operands);
+  draft.attributes.set("slice_sizes", Attribute::integers(std::move(sizes)));
+}
+
+/// A set_dimension_size to a known size, which keeps the first elements along an axis.
+void make_leading_slice(Draft& draft, const Facts& facts) {
+  Dims limits = dims_of(draft.operands[0]->type());
+  const auto axis = static_cast<std::size_t>(draft.attributes.erase("dimension").as_integer());
+  limits.at(axis) = facts.integer(draft.operands[1], "the size");
+  draft.attributes.set("start_indices", Attribute::integers(Dims(limits.size(), 0)));
+  draft.attributes.set("strides", Attribute::integers(Dims(limits.size(), 1)));
+  draft.attributes.set("limit_indices", Attribute::integers(std::move(limits)));
+  draft.operands.pop_back();
+  draft.kind = OpKind::slice;
+}
+
+/// The op table leaves the gathered or scattered axis to the op; here it follows from the groups.
+void size_by_groups(Draft& draft) {
+  const bool gathers = draft.kind == OpKind::all_gather;
+  const Attribute& groups = draft.attributes["replica_groups"];
+  const bool spans_partitions = draft.attributes["channel_handle"]["handle"].integer_or(0) > 0 &&
+                                !draft.attributes["use_global_device_ids"];
+  if (spans_partitions || !groups.is(AttributeKind::dense) || groups.as_dense().size() == 0) return;
+  const std::int64_t count = groups.as_dense().type().dim(1);
+  const auto axis = static_cast<std::size_t>(
+      draft.attributes[gathers ? "all_gather_dim" : "scatter_dimension"].as_integer());
+  for (std::size_t i = 0; i < draft.results.size(); ++i) {
+    if (draft.results[i].is_static()) continue;
+    Dims dims = dims_of(draft.operands.at(i)->type());
+    std::int64_t& size = dims.at(axis);
+    if (!gathers && size % count != 0) {
+      fail(ErrorCode::invalid_argument, "size {} does not split into {} parts", size, count);
+    }
+    if (gathers && __builtin_mul_overflow(size, count, &size))
+      fail(ErrorCode::invalid_argument, "the size overflows");
+    if (!gathers) size /= count;
+    draft.results[i] = refined(draft.results[i], draft.results[i].with_dims(std::move(dims)));
+  }
+}
+
+/// Gives the result of an einsum the size that each of its letters has among the operands.
+void size_by_letters(Draft& draft) {
+  const std::string& config = draft.attributes["einsum_config"].as_string();
+  const std::size_t arrow = config.find("->");
+  if (draft.results[0].is_static() || arrow == std::string::npos) return;
+  std::string letters = config.substr(0, arrow);
+  std::erase(letters, ',');
+  Dims sizes;
+  for (const Value* operand : draft.operands)
+    std::ranges::copy(operand->type().dims(), std::back_inserter(sizes));
+  if (sizes.size() != letters.size()) return;
+  Dims dims;
+  for (const char letter : config.substr(arrow + 2)) {
+    const std::size_t place = letters.find(letter);
+    dims.push_back(place == std::string::npos ? dynamic : sizes[place]);
+  }
+  draft.results[0] = refined(draft.results[0], draft.results[0].with_dims(std::move(dims)));
+}
+
+/// The operand's axes before `dim`, the index's after the batch, then the operand's after `dim`.
+void size_index_select(Draft& draft) {
+  const Dims operand = dims_of(draft.operands[0]->type());
+  const Dims index = dims_of(draft.operands[1]->type());
+  const std::int64_t axis = draft.attributes["dim"].as_integer();
+  const std::int64_t batch = draft.attributes["batch_dims"].as_integer();
+  if (draft.results[0].is_static() || axis < 0 || axis >= std::ssize(operand) || batch < 0 ||
+      batch > std::ssize(index))
+    return;
+  Dims dims(operand.begin(), operand.begin() + axis);
+  dims.insert(dims.end(), index.begin() + batch, index.end());
+  dims.insert(dims.end(), operand.begin() + axis + 1, operand.end());
+  draft.results[0] = refined(draft.results[0], draft.results[0].with_dims(std::move(dims)));
+}
+
+}  // namespace
+
+bool has_unknown_dimension(const Type& type) {
+  return type.is_tensor() ? !type.is_static() : std::ranges::any_of(type.members(), has_unknown_dimension);
+}
+
+bool has_unknown_dimension_in(std::span<Value* const> values) {
+  return std::ranges::any_of(values, has_unknown_dimension, &Value::type);
+}
+
+Type shaped_by(const Type& declared, const Value* shape, const Facts& facts) {
+  if (declared.is_static() && facts.find(shape) == nullptr) return declared;
+  const Dims& dims = facts.integers(shape, "the result's shape");
+  for (const std::int64_t size : dims) {
+    if (size < 0)
+      fail(ErrorCode::invalid_argument, "the result's shape [{}] has a negative size", joined(dims));
+  }
+  return refined(declared, declared.with_dims(dims));
+}
+
+Attribute padding_attribute(const Value* padding, const Facts& facts) {
+  const Dims& amounts = facts.integers(padding, "padding");
+  return Attribute::dense(Elements::of_integers(padding->type().with_element(DType::i64), amounts));
+}
+
+bool is_dynamic(const Op& op) {
+  switch (op.kind()) {
+    case OpKind::dynamic_broadcast_in_dim:
+    case OpKind::dynamic_conv:
+    case OpKind::dynamic_gather:
+    case OpKind::dynamic_iota:
+    case OpKind::dynamic_pad:
+    case OpKind::dynamic_reshape:
+    case OpKind::real_dynamic_slice:
+    case OpKind::set_dimension_size:
+      return true;
+    case OpKind::custom_call:
+      return is_dynamic_custom_call(op);
+    default:
+      return false;
+  }
+}
+
+void make_static(Draft& draft, const Facts& facts, Builder& builder) {
+  switch (draft.kind) {
+    case OpKind::dynamic_broadcast_in_dim:
+      draft.attributes.erase("known_expanding_dimensions");
+      draft.attributes.erase("known_nonexpanding_dimensions");
+      return move_to_result(draft, OpKind::broadcast_in_dim, facts);
+    case OpKind::dynamic_iota:
+      return move_to_result(draft, OpKind::iota, facts);
+    case OpKind::dynamic_reshape:
+      return move_to_result(draft, OpKind::reshape, facts);
+    case OpKind::dynamic_gather:
+      return move_to_attributes(draft, OpKind::gather, {"slice_sizes"}, facts);
+    case OpKind::dynamic_pad:
+      return move_to_attributes(draft, OpKind::pad,
+                                {"edge_padding_low", "edge_padding_high", "interior_padding"}, facts);
+    case OpKind::real_dynamic_slice:
+      if (facts.find(draft.operands[1]) == nullptr) return make_dynamic_slice(draft, facts, builder);
+      return move_to_attributes(draft, OpKind::slice, {"start_indices", "limit_indices", "strides"}, facts);
+    case OpKind::dynamic_conv:
+      draft.attributes.set("padding", padding_attribute(draft.operands[2], facts));
+      draft.operands.pop_back();
+      draft.kind = OpKind::convolution;
+      return;
+    case OpKind::rng: {  // It keeps its shape operand, which engines want as a constant.
+      const Type& type = draft.results[0] = shaped_by(draft.results[0], draft.operands[2], facts);
+      draft.operands[2] = builder.constant(
+          Elements::of_integers(Type::tensor(DType::i64, {std::ssize(type.dims())}), type.dims()));
+      return;
+    }
+    case OpKind::tensor_cast:
+    case OpKind::unrealized_conversion_cast:
+      if (draft.operands.size() == 1 && draft.results.size() == 1) {
+        const Type& from = draft.operands[0]->type();
+        const Type& to = draft.results[0];
+        if (from.is_tensor() && to.is_tensor() && from.element() == to.element() &&
+            shapes_compatible(from, to)) {
+          draft.replacement = draft.operands[0];
+        }
+      }
+      return;
+    case OpKind::set_dimension_size:
+      return make_leading_slice(draft, facts);
+    case OpKind::all_gather:
+    case OpKind::reduce_scatter:
+      return size_by_groups(draft);
+    case OpKind::einsum:
+    case OpKind::unary_einsum:
+      return size_by_letters(draft);
+    case OpKind::torch_index_select:
+      return size_index_select(draft);
+    case OpKind::custom_call:
+      return make_custom_call_static(draft, facts);
+    default:
+      return;
+  }
+}
+
+}  // namespace hilo::passes
