@@ -4,7 +4,7 @@
 add_library(hilo_objects OBJECT)
 target_include_directories(hilo_objects PUBLIC "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(hilo_objects PUBLIC hilo_dependencies)
-target_compile_options(hilo_objects PRIVATE -fno-semantic-interposition)
+target_compile_options(hilo_objects PRIVATE -fno-semantic-interposition -fno-plt)
 
 add_subdirectory(core)
 add_subdirectory(formats)

@@ -60,6 +60,9 @@ class HILO_API Device {
   /// Compiles through the cache. A bundle's own code is used if it suits this engine and processor.
   Executable compile(const Program& program, const CompileOptions& options = {}) const;
 
+  /// Whether a custom call with this target can run here. It may ask the engine's compiler, so it is slow.
+  bool has_handler(std::string_view target) const;
+
   MemoryUsage memory_usage() const noexcept;
   void reset_peak_memory() const noexcept;
 

@@ -8,6 +8,7 @@
 #include <hilo/buffer.hpp>
 #include <hilo/run.hpp>
 #include <hilo/signature.hpp>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -31,6 +32,9 @@ struct Argument {
 /// result is written in its place. A call that refuses its arguments consumes none of them.
 inline Argument donate(const Buffer& buffer) { return {buffer, true}; }
 
+/// Arguments under any name that `Signature::argument_position` takes.
+using NamedArguments = std::map<std::string, Argument>;
+
 /// What the engine says that one run needs, in bytes.
 struct ExecutableMemory {
   std::size_t code = 0;
@@ -42,7 +46,8 @@ struct ExecutableMemory {
 };
 
 /// A compiled program. Cheap to copy, and callable from many threads at once. Every call checks the count,
-/// element type, dimensions and device of its arguments.
+/// element type, dimensions and device of its arguments. A program with symbolic shapes is compiled for each
+/// shape by the first call that needs it.
 class HILO_API Executable {
  public:
   Executable(const Executable&) = default;
@@ -51,16 +56,18 @@ class HILO_API Executable {
   /// The fast path. It may block until the run ends, and on the CPU it does.
   std::vector<Buffer> operator()(std::span<const Argument> arguments) const;
   std::vector<Buffer> operator()(std::span<const Buffer> arguments) const;
+  std::vector<Buffer> operator()(const NamedArguments& arguments) const;
   template <std::convertible_to<Argument>... Arguments>
   std::vector<Buffer> operator()(const Arguments&... arguments) const {
     const std::array<Argument, sizeof...(Arguments)> list{Argument(arguments)...};
     return (*this)(std::span<const Argument>(list));
   }
 
-  /// Starts the call on Hilo's threads once its arguments are ready. Throws for wrong arguments; never
-  /// blocks.
+  /// Starts the call on Hilo's threads once its arguments are ready. Throws for wrong arguments. It
+  /// waits for nothing, except for an argument whose value is the size of a dimension.
   Run submit(std::span<const Argument> arguments, const RunOptions& options = {}) const;
   Run submit(std::span<const Buffer> arguments, const RunOptions& options = {}) const;
+  Run submit(const NamedArguments& arguments, const RunOptions& options = {}) const;
   Run submit(std::initializer_list<Argument> arguments, const RunOptions& options = {}) const {
     return submit(std::span<const Argument>(arguments.begin(), arguments.size()), options);
   }
@@ -70,12 +77,16 @@ class HILO_API Executable {
   }
 
   const Signature& signature() const noexcept;
+  /// The executable for arguments of these static types, compiled now.
+  Executable specialize(std::span<const Type> argument_types) const;
   Device device() const;
   /// 32 hex digits, equal for equal programs, options, engine builds and processors.
   std::string fingerprint() const;
+  /// Throws for symbolic shapes: `specialize` first.
   ExecutableMemory memory() const;
 
-  /// A `.hilo` bundle with the program and its compiled code, for `Program::from_bytes`.
+  /// A `.hilo` bundle with the program and its compiled code, for `Program::from_bytes`. Of symbolic shapes
+  /// it holds those in `CompileOptions::shapes`.
   std::vector<std::byte> serialize() const;
   /// Writes that bundle, for `Program::load`. The file appears whole or not at all.
   void save(const std::filesystem::path& path) const;

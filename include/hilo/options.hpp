@@ -16,6 +16,9 @@ using Options = std::map<std::string, std::variant<bool, std::int64_t, double, s
 /// The order of an array's axes in memory, fastest first: {1, 0} is a row-major matrix, {0, 1} column-major.
 using Layout = std::vector<std::int64_t>;
 
+/// A size for each of a program's dimension variables, such as {{"b", 8}}.
+using Shape = std::map<std::string, std::int64_t>;
+
 /// Where the engine's compiler runs.
 enum class Isolation {
   automatic,   ///< In the helper program for the CPU, else in this process.
@@ -24,6 +27,13 @@ enum class Isolation {
 };
 
 struct CompileOptions {
+  /// One of `Program::functions`; by default `main`, or the only one.
+  std::string function = {};
+  /// For a program with symbolic shapes: those to compile at once, and to keep in a bundle. Any other is
+  /// compiled when a call first needs it.
+  std::vector<Shape> shapes = {};
+  /// Runs an export that was made for another platform. It may fail, or compute with the other's precision.
+  bool ignore_platform = false;
   /// Fields of XLA's DebugOptions, laid over Hilo's defaults and XLA_FLAGS. An unknown name is an error.
   Options xla = {};
   /// The layouts that the compiled code wants, by argument position. Buffers stay row-major to the caller:

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <hilo/api.hpp>
 #include <hilo/signature.hpp>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -16,7 +17,7 @@ namespace detail {
 struct ProgramState;
 }
 
-enum class ProgramFormat { text, bytecode, bundle };
+enum class ProgramFormat { text, bytecode, jax_export, bundle };
 
 HILO_API std::string_view to_string(ProgramFormat format) noexcept;
 
@@ -32,11 +33,36 @@ struct Precompiled {
   std::size_t byte_size = 0;
 };
 
+/// What a program's file says of itself. A fact that it does not record is empty or zero.
+struct ProgramInfo {
+  /// The release that the bytecode was written for, such as "1.15.0".
+  std::string stablehlo_version;
+  std::string jax_version;
+  int calling_convention = 0;
+  /// Those that an export was made for, such as "cpu".
+  std::vector<std::string> platforms;
+  std::size_t device_count = 1;
+  /// By full name, over the whole module.
+  std::map<std::string, std::size_t> op_counts;
+  /// The targets, sorted. `Device::has_handler` says which of them a device can run.
+  std::vector<std::string> custom_calls;
+  /// Empty if Hilo has read the module. Else why it could not, so that the engine gets the module unchanged.
+  std::string unread_reason;
+};
+
+struct TextOptions {
+  /// Picks the module of an export's VJP. The other functions share one module, which is printed whole.
+  std::string function = {};
+  /// The StableHLO release that is to read the text, such as "1.13.3"; by default the newest that Hilo knows.
+  std::string stablehlo_version = {};
+  bool locations = true;
+};
+
 /// A StableHLO module. Immutable, cheap to copy, and tied to no device.
 class HILO_API Program {
  public:
-  /// Reads StableHLO text or bytecode, or a `.hilo` bundle, told apart by content. A bundle holds machine
-  /// code: load only those that you would run as programs.
+  /// Reads and verifies StableHLO text or bytecode, a `jax.export` file or a `.hilo` bundle, told apart by
+  /// content. A bundle holds machine code: load only those that you would run as programs.
   static Program load(const std::filesystem::path& path);
   /// As `load`, from a copy of `bytes`. Errors call the program `name`.
   static Program from_bytes(std::span<const std::byte> bytes, std::string name = "program");
@@ -47,6 +73,16 @@ class HILO_API Program {
 
   const std::string& name() const noexcept;
   ProgramFormat format() const noexcept;
+
+  /// The public functions, the default one first. An export has "main", then "vjp" if one was stored. Below,
+  /// an empty name stands for the default; for a bundle, that is the function which was compiled.
+  std::vector<std::string> functions() const;
+  /// Tuples are flattened and tokens left out. Throws `unsupported` for a bare module that Hilo cannot read:
+  /// only its Executable knows the signature.
+  Signature signature(std::string_view function = {}) const;
+  ProgramInfo info(std::string_view function = {}) const;
+  /// The module in MLIR's generic form. Ops that the release lacks are rewritten, or are an error.
+  std::string to_text(const TextOptions& options = {}) const;
   /// Empty unless the program came from a bundle.
   std::vector<Precompiled> precompiled() const;
 

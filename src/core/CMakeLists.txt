@@ -12,6 +12,7 @@ target_sources(hilo_objects PRIVATE
   float_codec.cpp
   folders.cpp
   layout.cpp
+  names.cpp
   processor.cpp
   shared_library.cpp
   tensor.cpp

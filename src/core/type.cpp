@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <hilo/signature.hpp>
 #include <hilo/type.hpp>
 #include <ostream>
 
@@ -110,15 +109,5 @@ std::string to_string(const Type& type) {
 }
 
 std::ostream& operator<<(std::ostream& out, const Type& type) { return out << to_string(type); }
-
-std::string to_string(const Signature& signature) {
-  const auto types = [](const std::vector<Parameter>& parameters) {
-    std::vector<Type> list;
-    list.reserve(parameters.size());
-    for (const Parameter& parameter : parameters) list.push_back(parameter.type);
-    return joined(list);
-  };
-  return formatted("({}) -> ({})", types(signature.arguments), types(signature.results));
-}
 
 }  // namespace hilo

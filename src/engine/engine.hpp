@@ -17,6 +17,10 @@
 
 #include "core/bytes.hpp"
 
+namespace hilo::ir {
+class Module;
+}
+
 namespace hilo::engine {
 
 /// One array on one device. Its contents do not change, except through a run to which it is `reusable`.
@@ -108,6 +112,10 @@ class Engine {
   virtual std::unique_ptr<Memory> share(const Tensor& tensor, std::size_t device) = 0;
   /// To another device of this engine.
   virtual std::unique_ptr<Memory> copy(const Memory& source, std::size_t device) = 0;
+
+  /// What `compile` takes for a module whose one public function is `main`, with static shapes and no tuples.
+  virtual SharedBytes serialize(const ir::Module& module) const = 0;
+  virtual bool has_handler(std::string_view custom_call_target) = 0;
 
   /// Everything besides the module and the target that shapes the compiled code: a part of the cache's key.
   virtual std::string settings(const CompileRequest& request) const = 0;

@@ -40,6 +40,8 @@ Json describe(const std::vector<Parameter>& parameters) {
   for (const Parameter& parameter : parameters) {
     Json& entry = list.emplace_back(Json{{"type", to_string(parameter.type)}, {"name", parameter.name}});
     if (parameter.aliased_result) entry["aliased_result"] = *parameter.aliased_result;
+    if (!parameter.source_name.empty()) entry["source_name"] = parameter.source_name;
+    if (parameter.is_dropped) entry["dropped"] = true;
   }
   return list;
 }
@@ -49,8 +51,65 @@ std::vector<Parameter> parameters_from(const Json& list) {
   for (const Json& entry : list) {
     parameters.push_back({Type::parse(entry.at("type").get<std::string>()), entry.at("name")});
     if (entry.contains("aliased_result")) parameters.back().aliased_result = entry["aliased_result"];
+    parameters.back().source_name = entry.value("source_name", "");
+    parameters.back().is_dropped = entry.value("dropped", false);
   }
   return parameters;
+}
+
+constexpr auto tree_kinds =
+    std::to_array<std::string_view>({"leaf", "none", "tuple", "list", "dict", "custom"});
+constexpr auto source_kinds = std::to_array<std::string_view>({"caller", "token", "platform_index"});
+
+template <class Enum>
+Enum kind_from(const Json& json, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, json.at("kind").get<std::string>());
+  if (found == names.end()) fail_as_damaged("its manifest has an unknown kind");
+  return static_cast<Enum>(found - names.begin());
+}
+
+Json describe(const Tree& tree) {
+  Json json{{"kind", tree_kinds.at(static_cast<std::size_t>(tree.kind))}, {"key", tree.key}};
+  if (!tree.custom_name.empty()) json["custom_name"] = tree.custom_name;
+  for (const Tree& child : tree.children) json["children"].push_back(describe(child));
+  return json;
+}
+
+Tree tree_from(const Json& json, int depth = 0) {
+  constexpr int deepest = 256;
+  if (depth > deepest) fail_as_damaged("its trees are nested too deeply");
+  Tree tree{kind_from<Tree::Kind>(json, tree_kinds), json.at("key"), json.value("custom_name", "")};
+  if (!json.contains("children")) return tree;
+  for (const Json& child : json["children"]) tree.children.push_back(tree_from(child, depth + 1));
+  return tree;
+}
+
+Json describe(const Signature& signature) {
+  return {{"arguments", describe(signature.arguments)},
+          {"results", describe(signature.results)},
+          {"argument_tree", describe(signature.argument_tree)},
+          {"result_tree", describe(signature.result_tree)}};
+}
+
+Signature signature_from(const Json& json) {
+  return {parameters_from(json.at("arguments")), parameters_from(json.at("results")),
+          tree_from(json.at("argument_tree")), tree_from(json.at("result_tree"))};
+}
+
+Json describe(const Wiring& wiring) {
+  Json arguments = Json::array();
+  for (const auto& [kind, number] : wiring.arguments) {
+    arguments.push_back({{"kind", source_kinds.at(static_cast<std::size_t>(kind))}, {"number", number}});
+  }
+  return {{"arguments", arguments}, {"results", wiring.results}};
+}
+
+Wiring wiring_from(const Json& json) {
+  Wiring wiring{{}, json.at("results")};
+  for (const Json& entry : json.at("arguments")) {
+    wiring.arguments.push_back({kind_from<ArgumentSource::Kind>(entry, source_kinds), entry.at("number")});
+  }
+  return wiring;
 }
 
 Json describe(const CompileOptions& options) {
@@ -58,7 +117,11 @@ Json describe(const CompileOptions& options) {
   for (const auto& [name, value] : options.xla) {
     xla[name] = std::visit([](const auto& held) { return Json(held); }, value);
   }
-  return {{"xla", xla}, {"argument_layouts", options.argument_layouts}, {"portable", options.portable}};
+  return {{"function", options.function},
+          {"ignore_platform", options.ignore_platform},
+          {"xla", xla},
+          {"argument_layouts", options.argument_layouts},
+          {"portable", options.portable}};
 }
 
 CompileOptions options_from(const Json& json) {
@@ -76,14 +139,16 @@ CompileOptions options_from(const Json& json) {
   }
   json.at("argument_layouts").get_to(options.argument_layouts);
   options.portable = json.at("portable");
+  options.function = json.at("function");
+  options.ignore_platform = json.at("ignore_platform");
   return options;
 }
 
 Json describe(const BundledExecutable& executable, std::size_t section) {
   const Precompiled& about = executable.description;
   return {{"function", about.function},
-          {"arguments", describe(about.signature.arguments)},
-          {"results", describe(about.signature.results)},
+          {"signature", describe(about.signature)},
+          {"wiring", describe(executable.wiring)},
           {"engine", about.engine},
           {"engine_build", about.engine_build},
           {"features", about.features},
@@ -94,11 +159,12 @@ Json describe(const BundledExecutable& executable, std::size_t section) {
 BundledExecutable executable_from(const Json& json, const std::vector<SharedBytes>& sections) {
   const SharedBytes& code = sections.at(json.at("section"));
   return {{.function = json.at("function"),
-           .signature = {parameters_from(json.at("arguments")), parameters_from(json.at("results"))},
+           .signature = signature_from(json.at("signature")),
            .engine = json.at("engine"),
            .engine_build = json.at("engine_build"),
            .features = json.at("features"),
            .byte_size = code.size()},
+          wiring_from(json.at("wiring")),
           json.at("fingerprint"),
           code};
 }
@@ -167,6 +233,7 @@ Bundle read_bundle(const SharedBytes& file) try {
   Bundle bundle;
   if (manifest.contains("program")) bundle.program = sections.at(manifest["program"].at("section"));
   bundle.options = options_from(manifest.at("options"));
+  bundle.signature = signature_from(manifest.at("signature"));
   for (const Json& entry : manifest.at("executables"))
     bundle.executables.push_back(executable_from(entry, sections));
   return bundle;
@@ -177,8 +244,10 @@ Bundle read_bundle(const SharedBytes& file) try {
 }
 
 void write_bundle(const Bundle& bundle, const std::function<void(std::span<const std::byte>)>& write) {
-  Json manifest{
-      {"options", describe(bundle.options)}, {"executables", Json::array()}, {"sections", Json::array()}};
+  Json manifest{{"options", describe(bundle.options)},
+                {"signature", describe(bundle.signature)},
+                {"executables", Json::array()},
+                {"sections", Json::array()}};
   std::vector<SharedBytes> sections;
   std::size_t sections_size = 0;
   const auto add_section = [&](const SharedBytes& bytes) {

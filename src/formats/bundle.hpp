@@ -12,8 +12,26 @@
 
 namespace hilo::formats {
 
+/// What fills one of the engine's arguments.
+struct ArgumentSource {
+  enum class Kind { caller, token, platform_index };
+
+  Kind kind;
+  /// The position among the caller's arguments, or the index to pass.
+  std::size_t number = 0;
+};
+
+/// How the caller's values map to the engine's.
+struct Wiring {
+  std::vector<ArgumentSource> arguments;
+  /// For each of the caller's results, the position of the engine's.
+  std::vector<std::size_t> results;
+};
+
 struct BundledExecutable {
+  /// Its signature is the caller's, at static shapes.
   Precompiled description;
+  Wiring wiring;
   std::string fingerprint;
   SharedBytes code;
 };
@@ -21,8 +39,10 @@ struct BundledExecutable {
 struct Bundle {
   /// The file that was compiled, as it was. Empty in the cache's entries.
   SharedBytes program = {};
-  /// What the executables were compiled with. Only `xla`, `argument_layouts` and `portable` are stored.
+  /// What the executables were compiled with. Shapes, isolation, the time limit and caching are not stored.
   CompileOptions options = {};
+  /// That of `options.function`, whose shapes may be symbolic.
+  Signature signature = {};
   std::vector<BundledExecutable> executables = {};
 };
 

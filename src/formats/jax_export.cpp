@@ -140,15 +140,13 @@ class ExportReader {
 
   void read_arguments(const FlatTable& table, JaxExport& exported) {
     exported.argument_tree = tree_in(table, "argument_tree");
-    const std::vector<JaxTree>& halves = exported.argument_tree.children;
-    if (halves.size() != 2 || halves[0].kind != JaxTree::Kind::tuple ||
-        halves[1].kind != JaxTree::Kind::dict) {
+    const std::vector<Tree>& halves = exported.argument_tree.children;
+    if (halves.size() != 2 || halves[0].kind != Tree::Kind::tuple || halves[1].kind != Tree::Kind::dict) {
       fail_as_damaged("its arguments are not a tuple and a dict");
     }
     std::vector<std::string> paths;
-    for (const JaxTree& positional : halves[0].children)
-      list_paths(positional, "arg" + positional.key, paths);
-    for (const JaxTree& keyword : halves[1].children) list_paths(keyword, keyword.key, paths);
+    for (const Tree& positional : halves[0].children) list_paths(positional, "arg" + positional.key, paths);
+    for (const Tree& keyword : halves[1].children) list_paths(keyword, keyword.key, paths);
     exported.arguments = leaves(table, "argument", paths);
 
     std::vector<std::size_t>& kept_arguments = exported.kept_arguments;
@@ -160,31 +158,31 @@ class ExportReader {
     }
   }
 
-  JaxTree tree_in(const FlatTable& table, std::string_view field) {
+  Tree tree_in(const FlatTable& table, std::string_view field) {
     const auto root = table.table(field);
     if (!root) fail_as_damaged("it has no {}", field);
     return tree(*root);
   }
 
-  JaxTree tree(const FlatTable& table) {
+  Tree tree(const FlatTable& table) {
     const std::uint32_t kind = table.number("kind");
-    if (kind > static_cast<std::uint32_t>(JaxTree::Kind::custom)) {
+    if (kind > static_cast<std::uint32_t>(Tree::Kind::custom)) {
       fail(ErrorCode::unsupported, "it has a pytree node of the unknown kind {}", kind);
     }
-    JaxTree node;
-    node.kind = static_cast<JaxTree::Kind>(kind);
+    Tree node;
+    node.kind = static_cast<Tree::Kind>(kind);
     const std::vector<FlatTable> children = table.tables("children");
-    if (!children.empty() && (node.kind == JaxTree::Kind::leaf || node.kind == JaxTree::Kind::none)) {
+    if (!children.empty() && (node.kind == Tree::Kind::leaf || node.kind == Tree::Kind::none)) {
       fail_as_damaged("a leaf has children");
     }
     std::vector<std::string> keys;
-    if (node.kind == JaxTree::Kind::dict) {
+    if (node.kind == Tree::Kind::dict) {
       keys = kept(table.texts("keys"));
       if (keys.size() != children.size()) {
         fail_as_damaged("a dict has {} for {}", counted(keys.size(), "key"),
                         counted(children.size(), "value"));
       }
-    } else if (node.kind == JaxTree::Kind::custom) {
+    } else if (node.kind == Tree::Kind::custom) {
       node.custom_name = kept(table.text("custom_name"));
       keys = field_names(charged(table.text("custom_data")), children.size());
     }
@@ -195,10 +193,10 @@ class ExportReader {
     return node;
   }
 
-  void list_paths(const JaxTree& node, const std::string& path, std::vector<std::string>& paths) {
+  void list_paths(const Tree& node, const std::string& path, std::vector<std::string>& paths) {
     charged(path);
-    if (node.kind == JaxTree::Kind::leaf) paths.push_back(path);
-    for (const JaxTree& child : node.children) list_paths(child, path + '.' + child.key, paths);
+    if (node.kind == Tree::Kind::leaf) paths.push_back(path);
+    for (const Tree& child : node.children) list_paths(child, path + '.' + child.key, paths);
   }
 
   // Newer files list each distinct type once, and JAX means to stop writing the full lists.

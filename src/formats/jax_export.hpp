@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <hilo/type.hpp>
+#include <hilo/signature.hpp>
 #include <memory>
 #include <span>
 #include <string>
@@ -11,18 +11,6 @@
 #include "core/bytes.hpp"
 
 namespace hilo {
-
-/// The nesting of a pytree. Its leaves, depth first, are the flattened arguments or results.
-struct JaxTree {
-  enum class Kind { leaf, none, tuple, list, dict, custom };
-
-  Kind kind = Kind::leaf;
-  /// What the parent calls this node: a dict's key, a namedtuple's field, else its position.
-  std::string key;
-  /// The name under which a custom node's class was registered.
-  std::string custom_name;
-  std::vector<JaxTree> children;
-};
 
 /// One flattened argument or result.
 struct JaxLeaf {
@@ -60,8 +48,8 @@ struct JaxExport {
   /// The positions in `arguments` of those that `main` takes, ascending.
   std::vector<std::size_t> kept_arguments;
   /// A tuple of two: the tuple of positional arguments, and the dict of keyword arguments.
-  JaxTree argument_tree;
-  JaxTree result_tree;
+  Tree argument_tree;
+  Tree result_tree;
 
   /// Python class names. For each ordered effect, `main` takes a token after the platform index and returns
   /// one before its results.

@@ -1,5 +1,6 @@
 target_sources(hilo_objects PRIVATE
   flatten_tuples.cpp
+  select_entry.cpp
   specialize.cpp
   specialize_arithmetic.cpp
   specialize_custom_calls.cpp

@@ -5,6 +5,7 @@
 #include "core/layout.hpp"
 #include "pjrt/compiler.hpp"
 #include "pjrt/element_types.hpp"
+#include "pjrt/stablehlo.hpp"
 
 namespace hilo::pjrt {
 namespace {
@@ -165,6 +166,9 @@ class AcceleratorEngine final : public engine::Engine {
   std::unique_ptr<engine::Memory> copy(const engine::Memory& source, std::size_t device) override {
     return static_cast<const DeviceMemory&>(source).copy_to(client_->devices()[device]);
   }
+
+  SharedBytes serialize(const ir::Module& module) const override { return text_for(*client_, module); }
+  bool has_handler(std::string_view target) override { return has_custom_call(*client_, target); }
 
   std::string settings(const engine::CompileRequest& request) const override {
     return compiler(request).settings();

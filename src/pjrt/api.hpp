@@ -67,13 +67,15 @@ template <class Struct>
 struct Padded {
   /// `size` leaves out the struct's tail padding, where a newer version may have a field.
   Padded(const Struct& from, std::size_t size) noexcept {
-    std::memset(static_cast<void*>(this), 0, sizeof *this);
     std::memcpy(&fields, &from, size);
+    std::memset(reinterpret_cast<std::byte*>(&fields) + size, 0, sizeof fields - size);
     fields.struct_size = sizeof *this;
   }
 
   Struct fields;
-  std::array<std::byte, 128> zeros;
+  // In two parts, which compilers clear with vector stores rather than a slow string instruction.
+  std::array<std::byte, 64> zeros{};
+  std::array<std::byte, 64> more_zeros{};
 };
 
 class Api;

@@ -8,6 +8,7 @@
 #include "pjrt/client_options.hpp"
 #include "pjrt/cpu_function.hpp"
 #include "pjrt/helper.hpp"
+#include "pjrt/stablehlo.hpp"
 
 namespace hilo::pjrt {
 namespace {
@@ -49,6 +50,9 @@ class CpuEngine final : public engine::Engine {
   std::unique_ptr<engine::Memory> copy(const engine::Memory& source, std::size_t device) override {
     return upload(static_cast<const HostMemory&>(source).borrowed(), device);
   }
+
+  SharedBytes serialize(const ir::Module& module) const override { return text_for(client(), module); }
+  bool has_handler(std::string_view target) override { return has_custom_call(client(), target); }
 
   std::string settings(const engine::CompileRequest& request) const override {
     return compiler(request).settings();

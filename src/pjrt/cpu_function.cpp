@@ -66,7 +66,8 @@ void CpuFunction::await(const Api& api, Owned<PJRT_Event> end) const {
 
 void CpuFunction::run(const engine::Launch& launch) const {
   const HloInterface& interface = compiled_.interface;
-  const auto& [arguments, results] = interface.signature;
+  const auto& arguments = interface.signature.arguments;
+  const auto& results = interface.signature.results;
   const Lanes::Lease lane =
       lanes_.take(preferred_lane(launch.inputs), least_patience + last_wait_.load(std::memory_order_relaxed));
   const Api& api = lane->client->api();

@@ -84,7 +84,8 @@ HloInterface read_hlo_interface(std::string_view proto, std::string_view format)
   refuse_feeds(module);
 
   HloInterface interface;
-  auto& [arguments, results] = interface.signature;
+  auto& arguments = interface.signature.arguments;
+  auto& results = interface.signature.results;
   const pbf_reader program_shape = message(module, field::program_shape);
   for (const pbf_reader& shape : messages(program_shape, field::parameters)) {
     add_array(shape, "argument", arguments, interface.argument_layouts);

@@ -53,12 +53,12 @@ std::string LoadedExecutable::serialize() const {
 }
 
 Owned<PJRT_Event> LoadedExecutable::execute(const Launch& launch, std::size_t result_count,
-                                            std::pmr::vector<Owned<PJRT_Buffer>>& outputs) const {
+                                            Arena::List<Owned<PJRT_Buffer>>& outputs) const {
   Padded options(PJRT_ExecuteOptions{.non_donatable_input_indices = launch.kept_inputs.data(),
                                      .num_non_donatable_input_indices = launch.kept_inputs.size()},
                  PJRT_ExecuteOptions_STRUCT_SIZE);
   PJRT_Buffer* const* const inputs = launch.inputs.data();
-  std::pmr::vector<PJRT_Buffer*> results(result_count, outputs.get_allocator());
+  Arena::List<PJRT_Buffer*> results(result_count, {outputs.get_allocator().arena});
   PJRT_Buffer** const result_list = results.data();
   PJRT_Event* end = nullptr;
   api().call(PJRT_LoadedExecutable_Execute_Args{.executable = loaded_.get(),

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <hilo/executable.hpp>
-#include <memory_resource>
 #include <span>
 #include <string>
 
+#include "core/arena.hpp"
 #include "pjrt/api.hpp"
 #include "pjrt/hlo_interface.hpp"
 
@@ -29,7 +29,7 @@ class LoadedExecutable {
   };
   /// Appends the results to `outputs`, which has room for them, and returns the event of the run's end.
   Owned<PJRT_Event> execute(const Launch& launch, std::size_t result_count,
-                            std::pmr::vector<Owned<PJRT_Buffer>>& outputs) const;
+                            Arena::List<Owned<PJRT_Buffer>>& outputs) const;
 
  private:
   const Api& api() const noexcept { return *loaded_.get_deleter().api; }

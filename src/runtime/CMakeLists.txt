@@ -3,15 +3,20 @@ target_sources(hilo_objects PRIVATE
   buffer.cpp
   buffer_state.cpp
   call.cpp
-  compile.cpp
   compile_cache.cpp
   device.cpp
   device_uri.cpp
   disk_cache.cpp
   engine_catalog.cpp
   engine_install.cpp
+  entry.cpp
   event.cpp
-  program.cpp)
+  executable.cpp
+  lowering.cpp
+  module_source.cpp
+  program.cpp
+  variant.cpp
+  variant_set.cpp)
 
 set_property(SOURCE engine_catalog.cpp TARGET_DIRECTORY hilo_objects
   PROPERTY COMPILE_DEFINITIONS HILO_XLA_CPU_PACKAGE="${HILO_XLA_CPU_PACKAGE}")

@@ -45,9 +45,9 @@ Buffer make_buffer(const Type& type, std::shared_ptr<Contents> contents) {
   return Access::make<Buffer>(std::make_shared<BufferState>(type, std::move(contents)));
 }
 
-Buffer make_buffer(const Type& type, const std::shared_ptr<DeviceState>& device,
+Buffer make_buffer(const Type& type, std::shared_ptr<DeviceState> device,
                    std::unique_ptr<engine::Memory> memory) {
-  auto contents = std::make_shared<Contents>(Contents{device});
+  auto contents = std::make_shared<Contents>(Contents{std::move(device)});
   contents->add_shard(std::move(memory), type);
   return make_buffer(type, std::move(contents));
 }

@@ -71,7 +71,7 @@ class BufferState {
 
 /// A buffer whose contents are there, or will be when `contents->pending` finishes.
 Buffer make_buffer(const Type& type, std::shared_ptr<Contents> contents);
-Buffer make_buffer(const Type& type, const std::shared_ptr<DeviceState>& device,
+Buffer make_buffer(const Type& type, std::shared_ptr<DeviceState> device,
                    std::unique_ptr<engine::Memory> memory);
 
 /// A buffer that `make` fills on Hilo's threads, once `after`, which may be null, has finished.

@@ -5,6 +5,7 @@
 
 #include "core/arena.hpp"
 #include "core/fail.hpp"
+#include "core/names.hpp"
 #include "runtime/access.hpp"
 #include "runtime/background_task.hpp"
 #include "runtime/buffer_state.hpp"
@@ -20,52 +21,74 @@ using detail::Contents;
 using detail::DeviceState;
 using detail::ExecutableState;
 using detail::Variant;
+using formats::ArgumentSource;
 
-const Buffer& buffer_of(const Buffer& buffer) { return buffer; }
-const Buffer& buffer_of(const Argument& argument) { return argument.buffer; }
+// An argument as the caller gives it: a Buffer, an Argument, or by name, where a dropped one may be null.
+const Buffer* buffer_of(const Buffer& buffer) { return &buffer; }
+const Buffer* buffer_of(const Argument& argument) { return &argument.buffer; }
+const Buffer* buffer_of(const Argument* argument) {
+  return argument != nullptr ? &argument->buffer : nullptr;
+}
 bool is_donated(const Buffer& /*buffer*/) { return false; }
 bool is_donated(const Argument& argument) { return argument.donated; }
+bool is_donated(const Argument* argument) { return argument != nullptr && argument->donated; }
+
+std::vector<const Argument*> in_order(const Signature& signature, const NamedArguments& named) {
+  std::vector<const Argument*> ordered(signature.arguments.size());
+  for (const auto& [name, argument] : named) {
+    const std::size_t position = signature.argument_position(name);
+    if (std::exchange(ordered[position], &argument) != nullptr) {
+      fail(ErrorCode::invalid_argument, "{} is given twice", describe_argument(signature, position));
+    }
+  }
+  for (std::size_t i = 0; i < ordered.size(); ++i) {
+    const Parameter& declared = signature.arguments[i];
+    if (ordered[i] == nullptr && !(declared.is_dropped && declared.type.is_static())) {
+      fail(ErrorCode::invalid_argument, "{} is missing; it takes {}", describe_argument(signature, i),
+           declared.type);
+    }
+  }
+  return ordered;
+}
 
 // With no other holder, nobody can make one. The copy's release orders their last reads before our writes.
 bool is_only_holder(const std::shared_ptr<Contents>& contents) {
   return contents.use_count() == 1 && std::shared_ptr(contents).use_count() == 2;
 }
 
-/// One call whose arguments have been checked and taken.
+/// One call whose arguments have been checked and taken. The executable must outlive it.
 class Call {
  public:
-  /// `Passed` is Buffer or Argument. Nothing is consumed if it throws.
+  /// Nothing is consumed if it throws.
   template <class Passed>
-  Call(const ExecutableState& executable, std::span<const Passed> arguments)
-      : executable_(executable), variant_(executable.variant), held_(arena_.list<Held>(arguments.size())) {
-    const auto& expected = variant_.signature.arguments;
-    if (arguments.size() != expected.size()) {
-      fail(ErrorCode::invalid_argument, "the program takes {}, but got {}; its type is {}",
-           counted(expected.size(), "argument"), arguments.size(), variant_.signature);
+  Call(const ExecutableState& executable, std::span<const Passed> arguments, bool may_compile)
+      : variants_(*executable.variants),
+        variant_(executable.fixed.get()),
+        held_(arena_.list<Held>(arguments.size())) {
+    if (arguments.size() != executable.signature.arguments.size()) {
+      fail_for_count(executable.signature, arguments.size());
     }
-    const bool follows_arguments = executable.options.portable && !arguments.empty();
-    const auto& first_device =
-        follows_arguments ? Access::state(buffer_of(arguments[0]))->device() : executable.device;
-    device_ = &first_device->engine == &executable.device->engine ? first_device : executable.device;
-
+    if (variant_ == nullptr) pick_variant(arguments);
+    if (variants_.options().portable) pick_device(arguments);
     std::size_t donations = 0;
     for (const Passed& argument : arguments) {
-      hold(*Access::state(buffer_of(argument)), is_donated(argument));
+      hold(buffer_of(argument), is_donated(argument));
       donations += is_donated(argument) ? 1 : 0;
     }
     if (donations > 1) refuse_repeated_donations();
+    if (may_compile) function();
     for (const Passed& argument : arguments) {
-      if (is_donated(argument)) Access::state(buffer_of(argument))->release(BufferState::Fate::donated);
+      if (is_donated(argument)) Access::state(*buffer_of(argument))->release(BufferState::Fate::donated);
     }
   }
 
-  const Variant& variant() const noexcept { return variant_; }
-  const std::shared_ptr<DeviceState>& device() const noexcept { return device_; }
+  const std::vector<Parameter>& results() const noexcept { return variant_->signature().results; }
+  std::shared_ptr<DeviceState> device() const noexcept { return {variants_.device(), device_}; }
 
   std::vector<std::shared_ptr<Completion>> pending_arguments() const {
     std::vector<std::shared_ptr<Completion>> pending;
     for (const Held& held : held_) {
-      if (held.contents->pending) pending.push_back(held.contents->pending);
+      if (held.contents && held.contents->pending) pending.push_back(held.contents->pending);
     }
     return pending;
   }
@@ -73,22 +96,16 @@ class Call {
   /// Waits for the arguments, runs, and gives `take` each of the caller's results with its position.
   template <class Take>
   void run(const Take& take) {
-    auto inputs = arena_.list<engine::Input>(variant_.argument_sources.size());
-    for (const auto& source : variant_.argument_sources)
-      inputs.push_back(source ? input(*source) : engine::Input{});
+    const engine::Function& compiled = function();
+    const formats::Wiring& wiring = variant_->wiring();
+    auto inputs = arena_.list<engine::Input>(wiring.arguments.size());
+    for (const ArgumentSource& source : wiring.arguments) inputs.push_back(input(source));
 
-    const engine::Function& function = *variant_.compiled.function;
     auto outputs = arena_.list<std::unique_ptr<engine::Memory>>(0);
-    outputs.resize(function.signature().results.size());
-    try {
-      function.run({device_->index, inputs, outputs});
-    } catch (const std::exception&) {
-      throw current_error().within(formatted("running {}", in_quotes(executable_.program.name())));
-    }
+    outputs.resize(compiled.signature().results.size());
+    in_step("running", [&] { compiled.run({device_->index, inputs, outputs}); });
     held_.clear();  // First, so that memory which was reused is never counted twice.
-    for (std::size_t i = 0; i < variant_.result_sources.size(); ++i) {
-      take(i, std::move(outputs[variant_.result_sources[i]]));
-    }
+    for (std::size_t i = 0; i < wiring.results.size(); ++i) take(i, std::move(outputs[wiring.results[i]]));
   }
 
  private:
@@ -97,20 +114,51 @@ class Call {
     bool is_donated;
   };
 
+  // Like `in_context`, but the words are put together only after a failure.
+  template <class Work>
+  decltype(auto) in_step(std::string_view step, const Work& work) const {
+    try {
+      return work();
+    } catch (const std::exception&) {
+      throw current_error().within(formatted("{} {}", step, in_quotes(variants_.program().name())));
+    }
+  }
+
+  const engine::Function& function() const {
+    return *in_step("compiling", [&] { return variant_->compiled().function.get(); });
+  }
+
+  template <class Passed>
+  void pick_variant(std::span<const Passed> arguments) {
+    auto buffers = arena_.list<const Buffer*>(arguments.size());
+    for (const Passed& argument : arguments) buffers.push_back(buffer_of(argument));
+    picked_ = in_step("calling", [&] { return variants_.for_arguments(buffers); });
+    variant_ = picked_.get();
+  }
+
+  template <class Passed>
+  void pick_device(std::span<const Passed> arguments) {
+    for (const Passed& argument : arguments) {
+      if (buffer_of(argument) == nullptr) continue;
+      DeviceState* holder = Access::state(*buffer_of(argument))->device().get();
+      if (&holder->engine == &device_->engine) device_ = holder;
+      return;
+    }
+  }
+
   std::string name_of(std::size_t position) const {
-    const std::string& name = variant_.signature.arguments[position].name;
-    return formatted("argument {}{}", position, name.empty() ? "" : formatted(" ({})", in_quotes(name)));
+    return describe_argument(variant_->signature(), position);
   }
 
   // The CPU plugin itself checks only the size in bytes.
-  void hold(const BufferState& buffer, bool donated) {
+  void hold(const Buffer* passed, bool donated) {
+    if (passed == nullptr) return held_.push_back({});
+    const BufferState& buffer = *Access::state(*passed);
     const std::size_t position = held_.size();
-    const Type& expected = variant_.signature.arguments[position].type;
-    if (buffer.type() != expected) {
-      fail(ErrorCode::invalid_argument, "{}: expected {}, but got {}", name_of(position), expected,
-           buffer.type());
+    if (buffer.type() != variant_->signature().arguments[position].type) {
+      fail_for_type(variant_->signature(), position, buffer.type());
     }
-    if (buffer.device() != device_) {
+    if (buffer.device().get() != device_) {
       fail(ErrorCode::invalid_argument,
            "{}: expected a buffer on {}, but got one on {}; move it with copy_to", name_of(position),
            device_->uri, buffer.device()->uri);
@@ -135,26 +183,33 @@ class Call {
     }
   }
 
-  engine::Input input(std::size_t position) const {
-    const Held& held = held_[position];
+  engine::Input input(const ArgumentSource& source) {
+    if (source.kind == ArgumentSource::Kind::token) return {};
+    if (source.kind == ArgumentSource::Kind::platform_index) {
+      platform_index_ =
+          device_->engine.upload(Tensor::scalar(static_cast<std::int32_t>(source.number)), device_->index);
+      return {platform_index_.get(), false};
+    }
+    const Held& held = held_[source.number];
     return {&held.contents->memory(), held.is_donated && is_only_holder(held.contents)};
   }
 
-  const ExecutableState& executable_;
-  const Variant& variant_;
-  std::shared_ptr<DeviceState> device_;
+  const detail::VariantSet& variants_;
+  std::shared_ptr<const Variant> picked_;
+  const Variant* variant_;
+  DeviceState* device_ = variants_.device().get();
+  std::unique_ptr<engine::Memory> platform_index_;
   Arena arena_;
-  std::pmr::vector<Held> held_;
+  Arena::List<Held> held_;
 };
 
 template <class Passed>
 std::vector<Buffer> call_now(const ExecutableState& executable, std::span<const Passed> arguments) {
-  Call call(executable, arguments);
-  const auto& types = call.variant().signature.results;
+  Call call(executable, arguments, true);
   std::vector<Buffer> results;
-  results.reserve(types.size());
+  results.reserve(call.results().size());
   call.run([&](std::size_t position, std::unique_ptr<engine::Memory> memory) {
-    results.push_back(make_buffer(types[position].type, call.device(), std::move(memory)));
+    results.push_back(make_buffer(call.results()[position].type, call.device(), std::move(memory)));
   });
   return results;
 }
@@ -164,7 +219,7 @@ Run call_later(const std::shared_ptr<const ExecutableState>& executable, std::sp
                const RunOptions& options) {
   struct Submitted {
     Submitted(const std::shared_ptr<const ExecutableState>& called, std::span<const Passed> passed)
-        : executable(called), call(*called, passed) {}
+        : executable(called), call(*called, passed, false) {}
 
     std::shared_ptr<const ExecutableState> executable;
     Call call;
@@ -173,17 +228,16 @@ Run call_later(const std::shared_ptr<const ExecutableState>& executable, std::sp
   auto submitted = std::make_shared<Submitted>(executable, arguments);
   auto done = std::make_shared<Completion>();
   std::vector<Buffer> results;
-  for (const Parameter& result : submitted->call.variant().signature.results) {
+  for (const Parameter& result : submitted->call.results()) {
     submitted->results.push_back(std::make_shared<Contents>(Contents{submitted->call.device(), done}));
     results.push_back(make_buffer(result.type, submitted->results.back()));
   }
 
   const auto pending = submitted->call.pending_arguments();
   auto work = [submitted = std::move(submitted)] {
-    const auto& types = submitted->call.variant().signature.results;
     submitted->call.run([&](std::size_t position, std::unique_ptr<engine::Memory> memory) {
       memory->wait();
-      submitted->results[position]->add_shard(std::move(memory), types[position].type);
+      submitted->results[position]->add_shard(std::move(memory), submitted->call.results()[position].type);
     });
   };
   auto task = detail::BackgroundTask::start(std::move(work), pending, done, options.deadline);
@@ -200,12 +254,20 @@ std::vector<Buffer> Executable::operator()(std::span<const Buffer> arguments) co
   return call_now(*state_, arguments);
 }
 
+std::vector<Buffer> Executable::operator()(const NamedArguments& arguments) const {
+  return call_now<const Argument*>(*state_, in_order(signature(), arguments));
+}
+
 Run Executable::submit(std::span<const Argument> arguments, const RunOptions& options) const {
   return call_later(state_, arguments, options);
 }
 
 Run Executable::submit(std::span<const Buffer> arguments, const RunOptions& options) const {
   return call_later(state_, arguments, options);
+}
+
+Run Executable::submit(const NamedArguments& arguments, const RunOptions& options) const {
+  return call_later<const Argument*>(state_, in_order(signature(), arguments), options);
 }
 
 }  // namespace hilo

@@ -49,11 +49,14 @@ CompileCache::~CompileCache() {
   shared().caches.erase(this);
 }
 
-detail::CompiledFunction CompileCache::get(const engine::CompileRequest& request) {
+std::string CompileCache::fingerprint(const engine::CompileRequest& request) const {
   const engine::Target target = engine_.target(request.device);
-  const std::string fingerprint =
-      digest_of_parts({version(), request.module.text(), engine_.settings(request), target.engine,
-                       target.build, joined(target.features)});
+  return digest_of_parts({version(), request.module.text(), engine_.settings(request), target.engine,
+                          target.build, joined(target.features)});
+}
+
+detail::CompiledFunction CompileCache::get(const engine::CompileRequest& request) {
+  const std::string fingerprint = this->fingerprint(request);
   if (!request.options.cache || engine_.must_compile(request)) {
     std::shared_ptr<const engine::Function> function;
     run_on_large_stack([&] { function = compile(request); });
@@ -125,6 +128,7 @@ formats::BundledExecutable detail::bundled(const CompiledFunction& compiled, con
   const engine::Function& function = *compiled.function;
   return {
       {"main", function.signature(), target.engine, target.build, target.features, function.code().size()},
+      {},
       compiled.fingerprint,
       function.code()};
 }

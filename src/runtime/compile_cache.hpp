@@ -28,6 +28,8 @@ class CompileCache {
   CompileCache& operator=(const CompileCache&) = delete;
   ~CompileCache();
 
+  std::string fingerprint(const engine::CompileRequest& request) const;
+
   /// Equal requests that overlap share one compile, and its failure too.
   CompiledFunction get(const engine::CompileRequest& request);
 

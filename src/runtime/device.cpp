@@ -116,6 +116,13 @@ Buffer Device::share(const Tensor& tensor) const {
   return make_buffer(tensor.type(), state_, state_->engine.share(with_true_booleans(tensor), state_->index));
 }
 
+bool Device::has_handler(std::string_view target) const {
+  // Specialising a program removes these.
+  bool is_handled = target == "shape_assertion" || target.starts_with("stablehlo.dynamic_");
+  if (!is_handled) run_on_large_stack([&] { is_handled = state_->engine.has_handler(target); });
+  return is_handled;
+}
+
 MemoryUsage Device::memory_usage() const noexcept { return state_->memory.usage(); }
 void Device::reset_peak_memory() const noexcept { state_->memory.reset_peak(); }
 

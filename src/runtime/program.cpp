@@ -1,12 +1,20 @@
 #include <hilo/program.hpp>
+#include <set>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/threads.hpp"
+#include "formats/jax_export.hpp"
+#include "ir/bytecode/reader.hpp"
+#include "ir/printer.hpp"
 #include "runtime/access.hpp"
-#include "runtime/program_state.hpp"
+#include "runtime/entry.hpp"
 
 namespace hilo {
 namespace {
+
+using detail::Entry;
+using detail::ProgramState;
 
 SharedBytes checked_text(const SharedBytes& file) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -17,28 +25,68 @@ SharedBytes checked_text(const SharedBytes& file) {
   const std::size_t start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
   if (trimmed(text.substr(start)).empty()) fail(ErrorCode::invalid_argument, "it is empty");
   if (text.find('\0') != std::string_view::npos) {
-    fail(ErrorCode::invalid_argument, "it is not StableHLO text or bytecode, nor a .hilo bundle");
+    fail(
+        ErrorCode::invalid_argument,
+        "it is not StableHLO text or bytecode, a jax.export file or a .hilo bundle, or its start is damaged");
   }
   return file.slice(start, file.size() - start);
 }
 
+ProgramFormat add_modules(ProgramState& state, const SharedBytes& file) {
+  if (ir::is_bytecode(file.span())) {
+    state.modules.emplace_back(file);
+    return ProgramFormat::bytecode;
+  }
+  if (!looks_like_jax_export(file.span())) {
+    state.modules.emplace_back(checked_text(file));
+    return ProgramFormat::text;
+  }
+  state.exported = std::make_shared<JaxExport>(read_jax_export(file));
+  for (const JaxExport* part = state.exported.get(); part != nullptr; part = part->vjp.get()) {
+    state.modules.emplace_back(part->module);
+  }
+  return ProgramFormat::jax_export;
+}
+
+void read_into(ProgramState& state, const SharedBytes& file) {
+  if (!formats::looks_like_bundle(file.span())) {
+    state.bundle.program = file;
+    state.format = add_modules(state, file);
+    state.modules.front().module();
+    return;
+  }
+  state.bundle = formats::read_bundle(file);
+  if (state.bundle.program.empty()) {
+    fail(ErrorCode::invalid_argument, "it is an entry of the cache, with no program; use `hilo compile`");
+  }
+  add_modules(state, state.bundle.program);
+}
+
+template <class Work>
+decltype(auto) while_reading(const ProgramState& state, const Work& work) {
+  return in_context(formatted("reading {}", in_quotes(state.name)), work);
+}
+
 Program program_from(const SharedBytes& file, std::string name) {
-  detail::ProgramState state{std::move(name), ProgramFormat::bundle, {}};
-  in_context(formatted("reading {}", in_quotes(state.name)), [&] {
-    if (formats::looks_like_bundle(file.span())) {
-      state.bundle = formats::read_bundle(file);
-      if (state.bundle.program.empty()) {
-        fail(ErrorCode::invalid_argument, "it is an entry of the cache, with no program; use `hilo compile`");
-      }
-    } else if (file.text().starts_with("ML\xefR")) {
-      state.format = ProgramFormat::bytecode;
-      state.bundle.program = file;
-    } else {
-      state.format = ProgramFormat::text;
-      state.bundle.program = checked_text(file);
-    }
+  const auto state = std::make_shared<ProgramState>(ProgramState{std::move(name), ProgramFormat::bundle});
+  while_reading(*state, [&] { read_into(*state, file); });
+  return detail::Access::make<Program>(state);
+}
+
+void count_ops(const ir::Module& module, ProgramInfo& info) {
+  std::set<std::string> targets;
+  ir::walk(module, [&](const ir::Op& op) {
+    ++info.op_counts[std::string(op.name())];
+    if (op.is(ir::OpKind::custom_call)) targets.insert(op.attribute("call_target_name").as_string());
   });
-  return detail::Access::make<Program>(std::make_shared<detail::ProgramState>(std::move(state)));
+  info.custom_calls.assign(targets.begin(), targets.end());
+}
+
+ir::Version version_named(const std::string& text) {
+  if (text.empty()) return ir::current_version;
+  const auto version = ir::parse_version(text);
+  if (!version) fail(ErrorCode::invalid_argument, "{} is not a version such as 1.13.3", in_quotes(text));
+  return *version;
 }
 
 }  // namespace
@@ -49,6 +97,8 @@ std::string_view to_string(ProgramFormat format) noexcept {
       return "text";
     case ProgramFormat::bytecode:
       return "bytecode";
+    case ProgramFormat::jax_export:
+      return "jax.export";
     case ProgramFormat::bundle:
       return "bundle";
   }
@@ -67,6 +117,52 @@ Program Program::from_text(std::string_view text, std::string name) {
 
 const std::string& Program::name() const noexcept { return state_->name; }
 ProgramFormat Program::format() const noexcept { return state_->format; }
+
+std::vector<std::string> Program::functions() const {
+  return while_reading(*state_, [&] { return function_names(*state_); });
+}
+
+Signature Program::signature(std::string_view function) const {
+  if (format() == ProgramFormat::bundle &&
+      (function.empty() || function == state_->bundle.options.function)) {
+    return state_->bundle.signature;
+  }
+  return while_reading(*state_, [&] {
+    const Entry entry(*state_, function);
+    if (entry.exported() == nullptr) entry.source().readable_module();
+    return entry.signature().value();
+  });
+}
+
+ProgramInfo Program::info(std::string_view function) const {
+  return while_reading(*state_, [&] {
+    const auto module = locate(*state_, function);
+    ProgramInfo info;
+    if (const auto version = ir::bytecode_version(module.source->bytes().span())) {
+      info.stablehlo_version = to_string(*version);
+    }
+    if (module.exported != nullptr) {
+      info.jax_version = module.exported->jax_version;
+      info.calling_convention = module.exported->calling_convention;
+      info.platforms = module.exported->platforms;
+    }
+    info.device_count = module.device_count();
+    info.unread_reason = module.source->unread_reason();
+    if (info.unread_reason.empty())
+      run_on_large_stack([&] { count_ops(module.source->readable_module(), info); });
+    return info;
+  });
+}
+
+std::string Program::to_text(const TextOptions& options) const {
+  return in_context(formatted("printing {}", in_quotes(name())), [&] {
+    const ir::Module& module = locate(*state_, options.function).source->readable_module();
+    const ir::PrintOptions print_options{version_named(options.stablehlo_version), options.locations};
+    std::string text;
+    run_on_large_stack([&] { text = ir::print(module, print_options); });
+    return text;
+  });
+}
 
 std::vector<Precompiled> Program::precompiled() const {
   std::vector<Precompiled> list;

@@ -16,7 +16,7 @@ Json json_of(const std::vector<hilo::JaxLeaf>& leaves) {
   return list;
 }
 
-Json json_of(const hilo::JaxTree& tree) {
+Json json_of(const hilo::Tree& tree) {
   Json children = Json::array();
   for (const auto& child : tree.children) children.push_back(json_of(child));
   return {static_cast<int>(tree.kind), tree.custom_name, children};

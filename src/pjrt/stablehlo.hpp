@@ -1,0 +1,17 @@
+// What a plugin takes of StableHLO.
+#pragma once
+
+#include <string_view>
+
+#include "engine/engine.hpp"
+#include "pjrt/client.hpp"
+
+namespace hilo::pjrt {
+
+/// The module as text for the release of StableHLO that the plugin reads.
+SharedBytes text_for(const Client& client, const ir::Module& module);
+
+/// Whether XLA's compiler knows the target, or a handler is registered for it.
+bool has_custom_call(const Client& client, std::string_view target);
+
+}  // namespace hilo::pjrt

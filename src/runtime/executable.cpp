@@ -1,0 +1,89 @@
+// From a Program to an Executable, and from that to a bundle.
+
+#include <hilo/device.hpp>
+
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "runtime/access.hpp"
+#include "runtime/executable_state.hpp"
+
+namespace hilo {
+namespace {
+
+using detail::Access;
+using detail::ExecutableState;
+using detail::VariantSet;
+
+std::string compiling(const Program& program, const detail::DeviceState& device) {
+  return formatted("compiling {} for {}", in_quotes(program.name()), device.uri);
+}
+
+Executable executable_over(const std::shared_ptr<const VariantSet>& variants,
+                           const VariantSet::Shared& fixed) {
+  return Access::make<Executable>(std::make_shared<ExecutableState>(
+      ExecutableState{variants, fixed, fixed ? fixed->compiled_signature() : variants->signature()}));
+}
+
+formats::Bundle bundle_of(const ExecutableState& state) {
+  const VariantSet& variants = *state.variants;
+  const detail::DeviceState& device = *variants.device();
+  formats::Bundle bundle{Access::state(variants.program())->bundle.program, variants.options(),
+                         variants.signature()};
+  for (const VariantSet::Shared& variant : state.fixed ? std::vector{state.fixed} : variants.kept()) {
+    auto& executable =
+        bundle.executables.emplace_back(bundled(variant->compiled(), device.engine.target(device.index)));
+    if (executable.code.empty()) fail(ErrorCode::unsupported, "the engine cannot serialise this program");
+    executable.description.function = variants.options().function;
+    executable.description.signature = variant->compiled_signature();
+    executable.wiring = variant->wiring();
+  }
+  return bundle;
+}
+
+}  // namespace
+
+Executable Device::compile(const Program& program, const CompileOptions& options) const {
+  return in_context(compiling(program, *state_), [&] {
+    const auto variants = std::make_shared<const VariantSet>(state_, program, options);
+    return executable_over(variants, variants->only());
+  });
+}
+
+Executable Executable::specialize(std::span<const Type> argument_types) const {
+  const auto& variants = state_->variants;
+  return in_context(compiling(variants->program(), *variants->device()),
+                    [&] { return executable_over(variants, variants->for_types(argument_types)); });
+}
+
+const Signature& Executable::signature() const noexcept { return state_->signature; }
+
+Device Executable::device() const { return Access::make<Device>(state_->variants->device()); }
+
+std::string Executable::fingerprint() const {
+  return state_->fixed ? state_->fixed->compiled().fingerprint : state_->variants->fingerprint();
+}
+
+ExecutableMemory Executable::memory() const {
+  if (!state_->fixed) {
+    fail(ErrorCode::invalid_argument, "the memory of {} depends on its shapes; specialize it first",
+         signature());
+  }
+  return state_->fixed->compiled().function->memory();
+}
+
+std::vector<std::byte> Executable::serialize() const {
+  std::vector<std::byte> file;
+  write_bundle(bundle_of(*state_), [&](std::span<const std::byte> bytes) {
+    file.insert(file.end(), bytes.begin(), bytes.end());
+  });
+  return file;
+}
+
+void Executable::save(const std::filesystem::path& path) const {
+  const formats::Bundle bundle = bundle_of(*state_);
+  AtomicFile file(path);
+  write_bundle(bundle, [&](std::span<const std::byte> bytes) { file.write(bytes); });
+  file.commit();
+}
+
+}  // namespace hilo

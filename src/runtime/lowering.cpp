@@ -1,0 +1,105 @@
+#include "runtime/lowering.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "formats/jax_export.hpp"
+#include "passes/flatten_tuples.hpp"
+#include "passes/select_entry.hpp"
+#include "passes/specialize.hpp"
+
+namespace hilo::detail {
+namespace {
+
+using formats::ArgumentSource;
+
+std::size_t platform_index_in(const JaxExport& exported, const std::string& platform, bool ignore_platform) {
+  const auto found = std::ranges::find(exported.platforms, platform);
+  if (found != exported.platforms.end()) return found - exported.platforms.begin();
+  if (ignore_platform || exported.disabled_checks.platform) return 0;
+  fail(ErrorCode::unsupported,
+       "it was exported for the platform {}, and this device is {}. Export it again with "
+       "platforms=['{}'], or try it as it is with --ignore-platform (CompileOptions::ignore_platform)",
+       in_quotes(joined(exported.platforms)), in_quotes(platform), platform);
+}
+
+template <class Values, class IsToken>
+std::vector<bool> tokens_among(const Values& values, const IsToken& is_token) {
+  std::vector<bool> tokens;
+  tokens.reserve(values.size());
+  for (const auto& value : values) tokens.push_back(is_token(value));
+  return tokens;
+}
+
+bool is_integer_scalar(const Type& type) {
+  const DTypeKind kind = kind_of(type.dtype());
+  return type.rank() == 0 && (kind == DTypeKind::signed_integer || kind == DTypeKind::unsigned_integer);
+}
+
+ir::Elements scalar(const ir::Type& type, std::int64_t value) {
+  return ir::Elements::of_integers(type, std::span(&value, 1));
+}
+
+}  // namespace
+
+Lowering::Lowering(Entry entry, const engine::Engine& engine, bool ignore_platform)
+    : entry_(std::move(entry)), engine_(engine), signature_(entry_.signature()) {
+  const JaxExport* exported = entry_.exported();
+  if (exported != nullptr) platform_index_ = platform_index_in(*exported, engine.platform(), ignore_platform);
+  if (const std::size_t devices = entry_.device_count(); devices > 1) {
+    fail(ErrorCode::unsupported, "it is made for {} devices, and Hilo runs a program on one", devices);
+  }
+  const ir::Module* original = source().module();
+  if (original == nullptr) return;
+
+  auto module = std::make_shared<ir::Module>(passes::select_entry(*original, entry_.symbol()));
+  passes::flatten_tuples(*module, "main");
+  const ir::Function& main = module->function("main");
+  const auto is_token = [](const ir::Type& type) { return type.is_token(); };
+  wiring_ = entry_.wiring(tokens_among(main.argument_types(), is_token),
+                          tokens_among(main.result_types(), is_token), platform_index_);
+  const bool is_dynamic = passes::needs_specializing(*module);
+  needs_specializing_ = is_dynamic || (exported != nullptr && exported->platforms.size() > 1);
+  module_ = std::move(module);
+
+  if (!is_dynamic || exported != nullptr) return;  // An export takes its sizes from the shapes.
+  for (std::size_t i = 0; i < signature_->arguments.size(); ++i) {
+    if (is_integer_scalar(signature_->arguments[i].type)) possible_sizes_.push_back(i);
+  }
+}
+
+Plan Lowering::plan(std::span<const Type> types, std::span<const SizeArgument> sizes) const {
+  Plan plan{signature_.value(), {{}, wiring_.results}};
+  for (std::size_t i = 0; i < types.size(); ++i) plan.signature.arguments[i].type = types[i];
+  if (!needs_specializing_) return {std::move(plan.signature), wiring_, engine_.serialize(*module_)};
+
+  std::vector<passes::KnownArgument> known;
+  for (const ArgumentSource& source : wiring_.arguments) {
+    const auto size = std::ranges::find(sizes, source.number, &SizeArgument::position);
+    if (source.kind == ArgumentSource::Kind::platform_index) {
+      known.emplace_back(scalar(ir::Type::tensor(DType::i32), static_cast<std::int64_t>(source.number)));
+    } else if (source.kind == ArgumentSource::Kind::caller && size != sizes.end()) {
+      known.emplace_back(scalar(ir::Type::from(types[source.number]), size->value));
+    } else {
+      const bool is_token = source.kind == ArgumentSource::Kind::token;
+      known.emplace_back(is_token ? ir::Type::token() : ir::Type::from(types[source.number]));
+      plan.wiring.arguments.push_back(source);
+    }
+  }
+  const ir::Module specialized = passes::specialize(*module_, "main", known);
+  const ir::Types results = specialized.function("main").result_types();
+  for (std::size_t i = 0; i < wiring_.results.size(); ++i) {
+    plan.signature.results[i].type = results.at(wiring_.results[i]).to_public().value();
+  }
+  plan.module = engine_.serialize(specialized);
+  return plan;
+}
+
+Plan Lowering::unread_plan(const Signature& engines_own) const {
+  const auto is_token = [](const Parameter& parameter) { return parameter.type.is_token(); };
+  return {signature_ ? *signature_ : with_plain_names(engines_own),
+          entry_.wiring(tokens_among(engines_own.arguments, is_token),
+                        tokens_among(engines_own.results, is_token), platform_index_)};
+}
+
+}  // namespace hilo::detail

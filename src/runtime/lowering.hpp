@@ -1,0 +1,60 @@
+// From one of a program's functions to what an engine compiles.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "engine/engine.hpp"
+#include "runtime/entry.hpp"
+
+namespace hilo::detail {
+
+/// A function at static shapes.
+struct Plan {
+  /// The caller's view.
+  Signature signature;
+  formats::Wiring wiring;
+  /// For `Engine::compile`.
+  SharedBytes module = {};
+};
+
+/// The value of a caller's argument that is the size of a dimension.
+struct SizeArgument {
+  std::size_t position;
+  std::int64_t value;
+};
+
+/// Any thread may use it. The entry's program and the engine must outlive it.
+class Lowering {
+ public:
+  /// Throws if the function cannot run on one device of this engine.
+  Lowering(Entry entry, const engine::Engine& engine, bool ignore_platform);
+
+  /// Empty if only the engine can tell. Then, and for any module that Hilo cannot read, see `unread_plan`.
+  const std::optional<Signature>& signature() const noexcept { return signature_; }
+  const ModuleSource& source() const noexcept { return entry_.source(); }
+
+  /// The caller's integer scalars that shapes may depend on. None if no shape is left to find.
+  const std::vector<std::size_t>& possible_sizes() const noexcept { return possible_sizes_; }
+
+  /// For arguments of these types, which fit the signature. Throws `unsupported` if a shape depends on a
+  /// value that is not in `sizes`.
+  Plan plan(std::span<const Type> types, std::span<const SizeArgument> sizes = {}) const;
+
+  /// For a module that went to the engine unchanged, and came back with this signature.
+  Plan unread_plan(const Signature& engines_own) const;
+
+ private:
+  Entry entry_;
+  const engine::Engine& engine_;
+  std::size_t platform_index_ = 0;
+  std::optional<Signature> signature_;
+  /// With the entry as `main`, its only public function, and with no tuples. Null if Hilo cannot read it.
+  std::shared_ptr<const ir::Module> module_;
+  formats::Wiring wiring_;
+  bool needs_specializing_ = false;
+  std::vector<std::size_t> possible_sizes_;
+};
+
+}  // namespace hilo::detail

@@ -1,0 +1,35 @@
+#include "runtime/module_source.hpp"
+
+#include "core/fail.hpp"
+#include "core/threads.hpp"
+#include "ir/bytecode/reader.hpp"
+#include "ir/text_reader.hpp"
+
+namespace hilo::detail {
+
+const ir::Module* ModuleSource::module() const {
+  const std::lock_guard lock(mutex_);
+  if (module_ || !unread_reason_.empty()) return module_.get();
+  try {
+    run_on_large_stack([&] {
+      module_ = std::make_shared<ir::Module>(ir::is_bytecode(bytes_.span()) ? ir::read_bytecode(bytes_)
+                                                                            : ir::read_text(bytes_.text()));
+    });
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::unsupported) throw;
+    unread_reason_ = error.what();
+  }
+  return module_.get();
+}
+
+const ir::Module& ModuleSource::readable_module() const {
+  if (const ir::Module* read = module()) return *read;
+  fail(ErrorCode::unsupported, "Hilo cannot read this module: {}", unread_reason_);
+}
+
+const std::string& ModuleSource::unread_reason() const {
+  module();
+  return unread_reason_;
+}
+
+}  // namespace hilo::detail

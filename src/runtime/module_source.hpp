@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "core/bytes.hpp"
+
+namespace hilo::ir {
+class Module;
+}
+
+namespace hilo::detail {
+
+/// One module's text or bytecode. It is read on first use, since a bundle's own code has no need of it.
+class ModuleSource {
+ public:
+  explicit ModuleSource(SharedBytes bytes) : bytes_(std::move(bytes)) {}
+
+  const SharedBytes& bytes() const noexcept { return bytes_; }
+
+  /// Null for a module that is beyond Hilo's readers, which an engine may still take. Throws for one that is
+  /// garbled, fails verification or passes a limit.
+  const ir::Module* module() const;
+  /// Throws `unsupported` where `module` is null.
+  const ir::Module& readable_module() const;
+  /// Why `module` is null; else empty.
+  const std::string& unread_reason() const;
+
+ private:
+  SharedBytes bytes_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const ir::Module> module_;
+  mutable std::string unread_reason_;
+};
+
+}  // namespace hilo::detail

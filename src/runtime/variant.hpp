@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+
+#include "runtime/compile_cache.hpp"
+#include "runtime/lowering.hpp"
+
+namespace hilo::detail {
+
+/// One function at static shapes. Its types are known at once, so that a submitted call has results to give;
+/// its code is made by the first that needs it.
+class Variant {
+ public:
+  Variant(Signature signature, formats::Wiring wiring, std::function<CompiledFunction()> make)
+      : signature_(std::move(signature)), wiring_(std::move(wiring)), make_(std::move(make)) {}
+
+  /// The caller's view.
+  const Signature& signature() const noexcept { return signature_; }
+  const formats::Wiring& wiring() const noexcept { return wiring_; }
+
+  /// May compile. After a failure, the next call tries again.
+  const CompiledFunction& compiled() const {
+    if (!is_compiled_.load(std::memory_order_acquire)) compile();
+    return compiled_;
+  }
+
+  /// The signature with the aliases that the compiler settled on.
+  Signature compiled_signature() const;
+
+ private:
+  void compile() const;
+  void require_fit(const Signature& engines_own) const;
+
+  Signature signature_;
+  formats::Wiring wiring_;
+  mutable std::mutex mutex_;
+  mutable std::function<CompiledFunction()> make_;
+  mutable CompiledFunction compiled_;
+  mutable std::atomic<bool> is_compiled_ = false;
+};
+
+}  // namespace hilo::detail

@@ -1,0 +1,270 @@
+#include "runtime/variant_set.hpp"
+
+#include <algorithm>
+
+#include "core/completion.hpp"
+#include "core/digest.hpp"
+#include "core/fail.hpp"
+#include "core/names.hpp"
+#include "core/threads.hpp"
+#include "passes/specialize_dimensions.hpp"
+#include "runtime/access.hpp"
+
+namespace hilo::detail {
+namespace {
+
+// Beyond these and the kept ones, a shape is lowered again, and its code comes from the compile cache.
+constexpr std::size_t most_recent_shapes = 64;
+
+// A bundle's options hold wherever the caller gives none.
+CompileOptions merged(CompileOptions given, CompileOptions stored) {
+  if (given.function.empty()) given.function = stored.function;
+  given.xla.merge(stored.xla);
+  if (given.function == stored.function) given.argument_layouts.merge(stored.argument_layouts);
+  given.portable = given.portable || stored.portable;
+  given.ignore_platform = given.ignore_platform || stored.ignore_platform;
+  return given;
+}
+
+bool has_static_arguments(const Signature& signature) {
+  return std::ranges::all_of(signature.arguments, [](const Parameter& one) { return one.type.is_static(); });
+}
+
+void add_to_key(std::vector<std::int64_t>& key, const Type& type) {
+  key.push_back(static_cast<std::int64_t>(type.rank()));
+  key.insert(key.end(), type.dims().begin(), type.dims().end());
+}
+
+void add_to_key(std::vector<std::int64_t>& key, std::span<const SizeArgument> sizes) {
+  for (const auto& [position, value] : sizes)
+    key.insert(key.end(), {static_cast<std::int64_t>(position), value});
+}
+
+std::vector<SizeArgument> read_sizes(std::span<const std::size_t> positions,
+                                     std::span<const Buffer* const> arguments) {
+  std::vector<SizeArgument> sizes;
+  for (const std::size_t position : positions) {
+    // A wrong argument is named by the checks that follow.
+    if (arguments[position]->type().rank() > 0 || arguments[position]->is_freed()) continue;
+    sizes.push_back({position, arguments[position]->view().cast(DType::i64).values<std::int64_t>().front()});
+  }
+  return sizes;
+}
+
+// Whether the work failed only for want of knowing a value.
+bool lacks_a_size(const std::function<void()>& work) {
+  const auto failure = failure_of(work);
+  if (failure && failure->code() != ErrorCode::unsupported) throw Error(*failure);
+  return failure.has_value();
+}
+
+}  // namespace
+
+VariantSet::VariantSet(std::shared_ptr<DeviceState> device, const Program& program,
+                       const CompileOptions& options)
+    : device_(std::move(device)), program_(program), options_(merged(options, bundle().options)) {
+  if (program.format() == ProgramFormat::bundle && options_.function == bundle().options.function) {
+    signature_ = bundle().signature;
+    for (const auto& executable : bundle().executables) {
+      kept_types_.push_back(types_of(executable.description.signature.arguments));
+    }
+    if (has_static_arguments(signature_)) only_ = from_bundle(types_of(signature_.arguments));
+  } else {
+    options_.function = Entry(*Access::state(program_), options_.function).name();
+    signature_ = lowering().signature().value_or(Signature());
+  }
+
+  if (!only_ && has_static_arguments(signature_)) {
+    const auto make_only = [&] { only_ = make(types_of(signature_.arguments), {}); };
+    if (lowering().source().module() == nullptr) {
+      compile_unread();
+    } else if (lowering().possible_sizes().empty()) {
+      make_only();
+    } else {
+      lacks_a_size(make_only);
+    }
+  }
+  compile_listed_shapes();
+  if (only_) only_->compiled();
+}
+
+const formats::Bundle& VariantSet::bundle() const { return Access::state(program_)->bundle; }
+
+const Lowering& VariantSet::lowering() const {
+  const std::lock_guard lock(lowering_mutex_);
+  if (!lowering_) {
+    run_on_large_stack([&] {
+      lowering_.emplace(Entry(*Access::state(program_), options_.function), device_->engine,
+                        options_.ignore_platform);
+    });
+  }
+  return *lowering_;
+}
+
+engine::CompileRequest VariantSet::request_for(SharedBytes module) const {
+  return {std::move(module), options_, device_->index};
+}
+
+void VariantSet::compile_unread() {
+  const ModuleSource& source = lowering().source();
+  engine::CompileRequest request = request_for(source.bytes());
+  request.options.isolation = Isolation::helper;  // Nothing has verified it.
+  CompiledFunction compiled = in_context(
+      formatted("Hilo could not read it ({}), so the engine got it unchanged", source.unread_reason()),
+      [&] { return device_->cache.get(request); });
+  Plan plan = lowering().unread_plan(compiled.function->signature());
+  signature_ = plan.signature;
+  only_ = std::make_shared<Variant>(std::move(plan.signature), std::move(plan.wiring),
+                                    [compiled = std::move(compiled)] { return compiled; });
+}
+
+void VariantSet::compile_listed_shapes() {
+  const std::vector<std::string> variables = passes::dimension_variables(signature_.arguments);
+  for (const Shape& shape : options_.shapes) {
+    for (const auto& [variable, size] : shape) {
+      if (std::ranges::count(variables, variable) > 0) continue;
+      fail(ErrorCode::invalid_argument, "there is no dimension variable {}; the program has {}",
+           in_quotes(variable), variables.empty() ? "none" : in_quotes(joined(variables)));
+    }
+    std::vector<Type> types;
+    types.reserve(signature_.arguments.size());
+    for (const Parameter& argument : signature_.arguments) {
+      types.push_back(passes::evaluate_dimensions(argument.type, {shape.begin(), shape.end()}));
+    }
+    if (std::ranges::count(kept_types_, types) == 0) kept_types_.push_back(types);
+    for_types(types)->compiled();
+  }
+}
+
+std::string VariantSet::fingerprint() const {
+  return digest_of_parts({device_->cache.fingerprint(request_for(bundle().program)), options_.function});
+}
+
+void VariantSet::require_fit(std::span<const Type> types) const {
+  if (types.size() != signature_.arguments.size()) fail_for_count(signature_, types.size());
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const Type& declared = signature_.arguments[i].type;
+    const bool fits = declared.is_static() ? types[i] == declared
+                                           : types[i].is_static() && types[i].dtype() == declared.dtype() &&
+                                                 types[i].rank() == declared.rank();
+    if (!fits) fail_for_type(signature_, i, types[i]);
+  }
+  passes::solve_dimensions(signature_.arguments, types);
+}
+
+VariantSet::Shared VariantSet::from_bundle(std::span<const Type> types) const {
+  const CompileOptions& stored = bundle().options;
+  if (bundle().executables.empty() || options_.function != stored.function || options_.xla != stored.xla ||
+      options_.argument_layouts != stored.argument_layouts) {
+    return nullptr;
+  }
+  const engine::Target target = device_->engine.target(device_->index);
+  for (const formats::BundledExecutable& executable : bundle().executables) {
+    const Precompiled& needs = executable.description;
+    if (needs.engine != target.engine || needs.engine_build != target.build ||
+        !std::ranges::includes(target.features, needs.features) ||
+        !std::ranges::equal(types_of(needs.signature.arguments), types)) {
+      continue;
+    }
+    return std::make_shared<Variant>(needs.signature, executable.wiring, [this, &executable] {
+      CompiledFunction loaded{nullptr, executable.fingerprint};
+      run_on_large_stack([&] { loaded.function = device_->engine.load(executable.code, request_for({})); });
+      return loaded;
+    });
+  }
+  return nullptr;
+}
+
+VariantSet::Shared VariantSet::make(std::span<const Type> types, std::span<const SizeArgument> sizes) const {
+  if (Shared bundled = from_bundle(types)) return bundled;
+  const Lowering& lower = lowering();
+  lower.source().readable_module();  // Only Hilo can make shapes static.
+  std::optional<Plan> plan;
+  run_on_large_stack([&] { plan = lower.plan(types, sizes); });
+  return std::make_shared<Variant>(
+      std::move(plan->signature), std::move(plan->wiring),
+      [this, module = std::move(plan->module)] { return device_->cache.get(request_for(module)); });
+}
+
+// As few as will do, since each new value costs a compile.
+std::vector<SizeArgument> VariantSet::find_sizes(std::span<const Type> types,
+                                                 std::span<const Buffer* const> arguments) const {
+  std::vector<SizeArgument> needed = read_sizes(lowering().possible_sizes(), arguments);
+  for (std::size_t i = needed.size(); i-- > 0;) {
+    std::vector<SizeArgument> fewer = needed;
+    fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
+    if (!lacks_a_size([&] { make(types, fewer); })) needed = std::move(fewer);
+  }
+  const std::lock_guard lock(mutex_);
+  for (const SizeArgument& size : needed) {
+    if (std::ranges::count(size_positions_, size.position) == 0) size_positions_.push_back(size.position);
+  }
+  return needed;
+}
+
+VariantSet::Shared VariantSet::for_arguments(std::span<const Buffer* const> arguments) const {
+  Key key;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (!signature_.arguments[i].type.is_static()) add_to_key(key, arguments[i]->type());
+  }
+  std::unique_lock lock(mutex_);
+  const std::vector<std::size_t> positions = size_positions_;
+  lock.unlock();
+  const std::vector<SizeArgument> sizes = read_sizes(positions, arguments);
+  add_to_key(key, sizes);
+  if (Shared known = recall(key)) return known;
+
+  std::vector<Type> types = types_of(signature_.arguments);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (arguments[i] != nullptr) types[i] = arguments[i]->type();
+  }
+  require_fit(types);
+  Shared made = from_bundle(types);
+  if (!made && lowering().possible_sizes().size() > sizes.size() &&
+      lacks_a_size([&] { made = make(types, sizes); })) {
+    return make(types, find_sizes(types, arguments));  // The next call's key has those sizes.
+  }
+  return remember(std::move(key), made ? made : make(types, sizes));
+}
+
+VariantSet::Shared VariantSet::for_types(std::span<const Type> types) const {
+  require_fit(types);
+  if (only_) return only_;
+  Key key;
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (!signature_.arguments[i].type.is_static()) add_to_key(key, types[i]);
+  }
+  const Shared known = recall(key);
+  return known ? known : remember(std::move(key), make(types, {}));
+}
+
+std::vector<VariantSet::Shared> VariantSet::kept() const {
+  if (only_) return {only_};
+  std::vector<Shared> variants;
+  variants.reserve(kept_types_.size());
+  for (const auto& types : kept_types_) variants.push_back(for_types(types));
+  return variants;
+}
+
+VariantSet::Shared VariantSet::recall(const Key& key) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = remembered_.find(key);
+  if (found == remembered_.end()) return nullptr;
+  found->second.last_use = std::max(found->second.last_use, ++uses_);
+  return found->second.variant;
+}
+
+VariantSet::Shared VariantSet::remember(Key key, Shared variant) const {
+  const bool is_kept = std::ranges::count(kept_types_, types_of(variant->signature().arguments)) > 0;
+  decltype(remembered_)::node_type forgotten;  // Destroyed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  if (remembered_.size() >= kept_types_.size() + most_recent_shapes) {
+    forgotten = remembered_.extract(
+        std::ranges::min_element(remembered_, {}, [](const auto& entry) { return entry.second.last_use; }));
+  }
+  return remembered_
+      .try_emplace(std::move(key), Remembered{std::move(variant), is_kept ? UINT64_MAX : ++uses_})
+      .first->second.variant;
+}
+
+}  // namespace hilo::detail
