@@ -7,6 +7,7 @@
 
 #include "core/elements.hpp"
 #include "ir/literals.hpp"
+#include "ir/op_table.hpp"
 
 namespace hilo::passes {
 namespace {
@@ -163,7 +164,8 @@ std::optional<double> real_result(const Op& op, const Operands& operands) {
 }  // namespace
 
 std::optional<Fact> evaluate_elementwise(const Op& op, std::span<const Fact* const> operands) {
-  if (operands.empty() || operands.size() > Operands().size()) return std::nullopt;
+  const bool is_elementwise = op_info(op.kind()).has(OpInfo::elementwise) || op.is(OpKind::arith_index_cast);
+  if (!is_elementwise || operands.size() > Operands().size()) return std::nullopt;
   std::size_t count = 1;
   for (const Fact* operand : operands) count = operand->words.size() == 1 ? count : operand->words.size();
   const ElementType& type = op.result()->type().element();

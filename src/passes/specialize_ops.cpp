@@ -109,6 +109,8 @@ void make_dynamic_slice(Draft& draft, const Facts& facts, Builder& builder) {
     if (const auto measured = distance(starts, draft.operands[2], axis, facts)) {
       size = *measured;
     } else if (size == dynamic) {
+      if (const Fact* flawed = facts.find(starts))
+        fail(ErrorCode::invalid_argument, "start_indices {}", flawed->flaw);
       fail(ErrorCode::unsupported, "the size of the slice along axis {} depends on data", axis);
     }
     Value* start = builder.add(OpKind::slice, {starts},
@@ -192,6 +194,34 @@ void size_index_select(Draft& draft) {
   draft.results[0] = refined(draft.results[0], draft.results[0].with_dims(std::move(dims)));
 }
 
+/// As for dot_general, but without the groups' axis; if the ragged axis is contracted, the groups come first.
+void size_ragged_dot(Draft& draft) {
+  if (draft.results[0].is_static()) return;
+  const Attribute& numbers = draft.attributes["ragged_dot_dimension_numbers"];
+  const auto lists = [&](std::string_view field, std::int64_t axis) {
+    return std::ranges::count(numbers[field].as_integers(), axis) > 0;
+  };
+  const Type& lhs = draft.operands[0]->type();
+  const Type& rhs = draft.operands[1]->type();
+  const Type& groups = draft.operands[2]->type();
+  Dims dims;
+  for (const std::int64_t axis : numbers["lhs_ragged_dimensions"].as_integers()) {
+    if (lists("lhs_contracting_dimensions", axis)) dims.push_back(groups.dim(std::ssize(groups.dims()) - 1));
+  }
+  for (const std::int64_t axis : numbers["lhs_batching_dimensions"].as_integers())
+    dims.push_back(lhs.dim(axis));
+  for (std::int64_t axis = 0; axis < std::ssize(lhs.dims()); ++axis) {
+    if (!lists("lhs_batching_dimensions", axis) && !lists("lhs_contracting_dimensions", axis))
+      dims.push_back(lhs.dim(axis));
+  }
+  for (std::int64_t axis = 0; axis < std::ssize(rhs.dims()); ++axis) {
+    if (!lists("rhs_batching_dimensions", axis) && !lists("rhs_contracting_dimensions", axis) &&
+        !lists("rhs_group_dimensions", axis))
+      dims.push_back(rhs.dim(axis));
+  }
+  draft.results[0] = refined(draft.results[0], draft.results[0].with_dims(std::move(dims)));
+}
+
 }  // namespace
 
 bool has_unknown_dimension(const Type& type) {
@@ -251,7 +281,10 @@ void make_static(Draft& draft, const Facts& facts, Builder& builder) {
       return move_to_attributes(draft, OpKind::pad,
                                 {"edge_padding_low", "edge_padding_high", "interior_padding"}, facts);
     case OpKind::real_dynamic_slice:
-      if (facts.find(draft.operands[1]) == nullptr) return make_dynamic_slice(draft, facts, builder);
+      // A place may come from arithmetic that is meant to wrap around, as a random one does.
+      if (const Fact* starts = facts.find(draft.operands[1]); starts == nullptr || !starts->is_sound()) {
+        return make_dynamic_slice(draft, facts, builder);
+      }
       return move_to_attributes(draft, OpKind::slice, {"start_indices", "limit_indices", "strides"}, facts);
     case OpKind::dynamic_conv:
       draft.attributes.set("padding", padding_attribute(draft.operands[2], facts));
@@ -283,6 +316,8 @@ void make_static(Draft& draft, const Facts& facts, Builder& builder) {
     case OpKind::einsum:
     case OpKind::unary_einsum:
       return size_by_letters(draft);
+    case OpKind::chlo_ragged_dot:
+      return size_ragged_dot(draft);
     case OpKind::torch_index_select:
       return size_index_select(draft);
     case OpKind::custom_call:

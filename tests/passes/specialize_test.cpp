@@ -258,6 +258,46 @@ TEST(Specialize, SizesOpsThatJaxDoesNotWrite) {
             "tensor<3x3xf32>, tensor<3x7xf32>, tensor<3x2xf32>, tensor<3x5xf32>, tensor<5xf32>");
 }
 
+TEST(Specialize, SizesRaggedProducts) {
+  const auto product = [](std::string_view numbers, std::string_view rhs, std::string_view result,
+                          std::string_view actual) {
+    const std::string text = formatted(R"(
+      func.func @main(%x: tensor<?x?xf32>, %y: {1}, %groups: tensor<?xi32>) -> {2} {{
+        %r = "chlo.ragged_dot"(%x, %y, %groups) {{ragged_dot_dimension_numbers = #chlo.ragged_dot<{0}>}}
+            : (tensor<?x?xf32>, {1}, tensor<?xi32>) -> {2}
+        return %r : {2}
+      }})",
+                                       numbers, rhs, result);
+    return results_of(specialized(text, {type("5x4xf32"), type(actual), type("2xi32")}));
+  };
+  EXPECT_EQ(product("lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [1], "
+                    "lhs_ragged_dimensions = [0], rhs_group_dimensions = [0]",
+                    "tensor<?x?x?xf32>", "tensor<?x?xf32>", "2x4x7xf32"),
+            "tensor<5x7xf32>");
+  EXPECT_EQ(
+      product(
+          "lhs_contracting_dimensions = [1], rhs_contracting_dimensions = [0], lhs_ragged_dimensions = [1]",
+          "tensor<?x?xf32>", "tensor<?x?x?xf32>", "4x7xf32"),
+      "tensor<2x5x7xf32>");
+}
+
+TEST(Specialize, KeepsTheOperandsOfACompositeButDimensionVariables) {
+  const ir::Module module = specialized(R"(!i = tensor<i32>
+    func.func @main(%b: !i, %n: !i, %x: tensor<?xf32>) -> tensor<?xf32> {
+      %r = stablehlo.composite "my.op" %b, %n, %x {decomposition = @body} : (!i, !i, tensor<?xf32>) -> tensor<?xf32>
+      return %r : tensor<?xf32>
+    }
+    func.func private @body(%b: !i {jax.global_constant = "b"}, %n: !i, %x: tensor<?xf32>) -> tensor<?xf32> {
+      %r = "stablehlo.set_dimension_size"(%x, %n) {dimension = 0 : i64} : (tensor<?xf32>, !i) -> tensor<?xf32>
+      return %r : tensor<?xf32>
+    })",
+                                        {value(5), value(2), type("5xf32")});
+  EXPECT_EQ(results_of(module), "tensor<2xf32>");
+  const ir::Op& composite = *module.function("main").body.returned()[0]->producer();
+  EXPECT_EQ(composite.attribute("name").as_string(), "my.op");
+  EXPECT_EQ(joined(ir::types_of(composite.operands())), "tensor<i32>, tensor<5xf32>");
+}
+
 /// Functions that each call the next, on their argument and then on what `second` makes of it.
 std::string call_chain(int depth, std::string_view second) {
   std::string text = "!i = tensor<i32>\n";
