@@ -12,6 +12,7 @@ add_subdirectory(ir)
 add_subdirectory(passes)
 add_subdirectory(pjrt)
 add_subdirectory(runtime)
+add_subdirectory(trace)
 add_subdirectory(trace/transforms)
 
 add_library(hilo_internal STATIC)

@@ -11,9 +11,17 @@
 #include <hilo/executable.hpp>
 #include <hilo/io.hpp>
 #include <hilo/memory.hpp>
+#include <hilo/ops/creation.hpp>
+#include <hilo/ops/elementwise.hpp>
+#include <hilo/ops/products.hpp>
+#include <hilo/ops/reductions.hpp>
+#include <hilo/ops/shapes.hpp>
 #include <hilo/options.hpp>
 #include <hilo/program.hpp>
 #include <hilo/run.hpp>
 #include <hilo/signature.hpp>
 #include <hilo/tensor.hpp>
+#include <hilo/trace.hpp>
+#include <hilo/tree.hpp>
 #include <hilo/type.hpp>
+#include <hilo/value.hpp>

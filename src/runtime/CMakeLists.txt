@@ -15,6 +15,7 @@ target_sources(hilo_objects PRIVATE
   lowering.cpp
   module_source.cpp
   program.cpp
+  traced_program.cpp
   variant.cpp
   variant_set.cpp)
 

@@ -7,6 +7,7 @@
 #include "core/names.hpp"
 #include "formats/jax_export.hpp"
 #include "ir/module.hpp"
+#include "trace/main_function.hpp"
 
 namespace hilo::detail {
 namespace {
@@ -68,6 +69,7 @@ Signature signature_of(const ir::Function& function) {
     }
   }
   signature.argument_tree = argument_tree_over(std::move(positional));
+  tracing::restore_names(function, signature);
   return signature;
 }
 

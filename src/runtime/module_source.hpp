@@ -15,7 +15,9 @@ namespace hilo::detail {
 /// One module's text or bytecode. It is read on first use, since a bundle's own code has no need of it.
 class ModuleSource {
  public:
-  explicit ModuleSource(SharedBytes bytes) : bytes_(std::move(bytes)) {}
+  /// `read` is what the bytes hold, if that is at hand.
+  explicit ModuleSource(SharedBytes bytes, std::shared_ptr<const ir::Module> read = nullptr)
+      : bytes_(std::move(bytes)), module_(std::move(read)) {}
 
   const SharedBytes& bytes() const noexcept { return bytes_; }
 

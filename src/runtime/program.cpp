@@ -91,6 +91,13 @@ ir::Version version_named(const std::string& text) {
 
 }  // namespace
 
+Program detail::program_from_module(ir::Module module, std::string name) {
+  const auto state = std::make_shared<ProgramState>(ProgramState{std::move(name), ProgramFormat::text});
+  run_on_large_stack([&] { state->bundle.program = SharedBytes(ir::print(module)); });
+  state->modules.emplace_back(state->bundle.program, std::make_shared<ir::Module>(std::move(module)));
+  return Access::make<Program>(state);
+}
+
 std::string_view to_string(ProgramFormat format) noexcept {
   switch (format) {
     case ProgramFormat::text:

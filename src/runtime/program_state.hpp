@@ -25,5 +25,8 @@ struct ProgramState {
   std::deque<ModuleSource> modules = {};
 };
 
+/// For a verified module that was built here.
+Program program_from_module(ir::Module module, std::string name);
+
 }  // namespace detail
 }  // namespace hilo

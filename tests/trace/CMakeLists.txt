@@ -1,0 +1,1 @@
+hilo_add_gtest(trace hilo trace_test.cpp)
