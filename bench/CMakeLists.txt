@@ -2,3 +2,6 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bench")
 
 add_executable(call_timer call_timer.cpp bare_pjrt.cpp)
 target_link_libraries(call_timer PRIVATE hilo hilo_pjrt_header hilo_dependencies)
+
+add_executable(specialize_bench specialize.cpp)
+target_link_libraries(specialize_bench PRIVATE hilo_internal)
