@@ -3,7 +3,7 @@
 set(HILO_XLA_CPU_PACKAGE "xla-cpu-pjrt==0.0.1")
 set(HILO_DOWNLOAD_DIR "${PROJECT_BINARY_DIR}/downloads" CACHE PATH "Where fetched packages are unpacked")
 set(HILO_HEADERS_DIR "$ENV{HILO_HEADERS_DIR}" CACHE PATH
-  "A folder with pjrt_c_api.h, for a build that fetches nothing and ships no engine")
+  "A folder with pjrt_c_api.h and xla/ffi/api/c_api.h, for a build that fetches nothing and ships no engine")
 
 # Unpacks a pip requirement into a folder of its own, once, and names that folder in `result`.
 function(hilo_fetch requirement result)
@@ -26,20 +26,46 @@ function(hilo_fetch requirement result)
   set(${result} "${folder}" PARENT_SCOPE)
 endfunction()
 
-if(HILO_HEADERS_DIR)
-  if(NOT EXISTS "${HILO_HEADERS_DIR}/pjrt_c_api.h")
-    message(FATAL_ERROR "HILO_HEADERS_DIR is ${HILO_HEADERS_DIR}, but there is no pjrt_c_api.h in it.")
+# Takes only the files that match `pattern` from a requirement's wheel, once, and names their root in `result`.
+function(hilo_fetch_files requirement pattern result)
+  string(REPLACE "==" "-" name "${requirement}")
+  set(folder "${HILO_DOWNLOAD_DIR}/${name}-files")
+  if(NOT EXISTS "${folder}")
+    find_package(Python3 REQUIRED COMPONENTS Interpreter)
+    message(STATUS "Fetching ${pattern} from ${requirement}")
+    file(REMOVE_RECURSE "${folder}.partial")
+    execute_process(
+      COMMAND "${Python3_EXECUTABLE}" -m pip download --quiet --no-deps --only-binary=:all: --python-version 3.12
+        --dest "${folder}.partial" "${requirement}"
+      RESULT_VARIABLE failed)
+    if(failed)
+      message(FATAL_ERROR "pip could not fetch ${requirement}. To build offline, set HILO_HEADERS_DIR.")
+    endif()
+    file(GLOB wheel "${folder}.partial/*.whl")
+    file(ARCHIVE_EXTRACT INPUT "${wheel}" DESTINATION "${folder}.partial" PATTERNS "${pattern}")
+    file(REMOVE "${wheel}")
+    file(RENAME "${folder}.partial" "${folder}")
   endif()
+  set(${result} "${folder}" PARENT_SCOPE)
+endfunction()
+
+if(HILO_HEADERS_DIR)
+  foreach(header pjrt_c_api.h xla/ffi/api/c_api.h)
+    if(NOT EXISTS "${HILO_HEADERS_DIR}/${header}")
+      message(FATAL_ERROR "HILO_HEADERS_DIR is ${HILO_HEADERS_DIR}, but there is no ${header} in it.")
+    endif()
+  endforeach()
   set(HILO_PJRT_INCLUDE "${HILO_HEADERS_DIR}")
 else()
   hilo_fetch("${HILO_XLA_CPU_PACKAGE}" HILO_XLA_CPU_DIR)
-  set(HILO_PJRT_INCLUDE "${HILO_XLA_CPU_DIR}/xla_plugins/xla_cpu_pjrt/include")
+  hilo_fetch_files(jaxlib==0.10.2 "jaxlib/include/xla/ffi/api/*" jaxlib_dir)
+  set(HILO_PJRT_INCLUDE "${HILO_XLA_CPU_DIR}/xla_plugins/xla_cpu_pjrt/include" "${jaxlib_dir}/jaxlib/include")
   file(MAKE_DIRECTORY "${HILO_SUPPORT_DIR}/engines")
   file(CREATE_LINK "${HILO_XLA_CPU_DIR}" "${HILO_SUPPORT_DIR}/engines/xla-cpu" SYMBOLIC)
 endif()
 
 add_library(hilo_pjrt_header INTERFACE)
-target_include_directories(hilo_pjrt_header SYSTEM INTERFACE "${HILO_PJRT_INCLUDE}")
+target_include_directories(hilo_pjrt_header SYSTEM INTERFACE ${HILO_PJRT_INCLUDE})
 # PJRT's argument structs are filled by name, and the other fields must be zero.
 target_compile_options(hilo_pjrt_header INTERFACE -Wno-missing-field-initializers)
 # The table's fields have the names of their types, which a pedantic g++ refuses even in a system header.

@@ -20,6 +20,7 @@ enum class ErrorCode {
   io,                 ///< The operating system refused a request.
   engine_failed,      ///< The engine reported a failure of its own.
   engine_crashed,     ///< The engine died in a helper process; this process is unharmed.
+  callback_failed,    ///< A callback or a kernel threw, or gave no answer.
 };
 
 HILO_API std::string_view to_string(ErrorCode code) noexcept;

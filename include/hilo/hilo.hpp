@@ -9,6 +9,7 @@
 #include <hilo/error.hpp>
 #include <hilo/event.hpp>
 #include <hilo/executable.hpp>
+#include <hilo/host_call.hpp>
 #include <hilo/io.hpp>
 #include <hilo/memory.hpp>
 #include <hilo/ops/creation.hpp>

@@ -41,6 +41,8 @@ struct CompileOptions {
   std::map<std::size_t, Layout> argument_layouts = {};
   /// Lets the executable run on any device of its client: the one that holds the arguments.
   bool portable = false;
+  /// Adds a host call to every loop, so that a run can be cancelled inside one. It slows short loops down.
+  bool interruptible = false;
   Isolation isolation = Isolation::automatic;
   /// The helper program is stopped after this long. A compile in this process cannot be stopped.
   std::chrono::milliseconds time_limit = std::chrono::minutes(30);

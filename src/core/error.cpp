@@ -48,6 +48,8 @@ std::string_view to_string(ErrorCode code) noexcept {
       return "io";
     case ErrorCode::engine_failed:
       return "engine_failed";
+    case ErrorCode::callback_failed:
+      return "callback_failed";
     case ErrorCode::engine_crashed:
       return "engine_crashed";
   }

@@ -20,6 +20,7 @@ constexpr std::size_t stack_size = std::size_t{8} << 20;
 constexpr auto idle_lifetime = std::chrono::seconds(5);
 
 thread_local bool is_pool_thread = false;
+thread_local int waiting_scopes = 0;
 
 class Pool {
  public:
@@ -105,6 +106,15 @@ Pool& pool() {
 
 void run_in_background(std::function<void()> task) { pool().post(std::move(task), false); }
 
+void run_on_own_thread(std::function<void()> task) {
+  pool().post(
+      [task = std::move(task)] {
+        const WaitingScope waiting;
+        task();
+      },
+      true);
+}
+
 void run_on_large_stack(const std::function<void()>& task) {
   const auto done = std::make_shared<detail::Completion>();
   pool().post([&task, done] { done->finish(failure_of(task)); }, true);
@@ -112,11 +122,11 @@ void run_on_large_stack(const std::function<void()>& task) {
 }
 
 WaitingScope::WaitingScope() {
-  if (is_pool_thread) pool().begin_waiting();
+  if (is_pool_thread && waiting_scopes++ == 0) pool().begin_waiting();
 }
 
 WaitingScope::~WaitingScope() {
-  if (is_pool_thread) pool().end_waiting();
+  if (is_pool_thread && --waiting_scopes == 0) pool().end_waiting();
 }
 
 }  // namespace hilo

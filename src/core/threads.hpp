@@ -10,6 +10,9 @@ namespace hilo {
 /// thread and none can be started.
 void run_in_background(std::function<void()> task);
 
+/// As `run_in_background`, for a task that may block for long: it never queues behind others.
+void run_on_own_thread(std::function<void()> task);
+
 /// Runs `task` on one of Hilo's threads, waits for it, and throws its failure as an Error.
 void run_on_large_stack(const std::function<void()>& task);
 

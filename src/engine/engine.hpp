@@ -17,6 +17,9 @@
 
 #include "core/bytes.hpp"
 
+namespace hilo::detail {
+class HostContext;
+}
 namespace hilo::ir {
 class Module;
 }
@@ -52,6 +55,8 @@ struct Launch {
   std::span<const Input> inputs;
   /// One for each result, filled by the run. A token's stays null.
   std::span<std::unique_ptr<Memory>> outputs;
+  /// Null only if the function never calls the host.
+  detail::HostContext* host;
 };
 
 /// One compiled function at static shapes, ready to run.
@@ -64,11 +69,13 @@ class Function {
 
   /// The engine's own arguments and results, tokens included.
   virtual const Signature& signature() const noexcept = 0;
+  virtual bool calls_host() const noexcept = 0;
   virtual ExecutableMemory memory() const = 0;
   /// What `Engine::load` takes. Empty if the engine cannot serialise this function.
   virtual const SharedBytes& code() const noexcept = 0;
 
   /// Runs proceed together. It may return while outputs are pending, and the inputs may then be destroyed.
+  /// It never returns while a host call may still come.
   virtual void run(const Launch& launch) const = 0;
 };
 
@@ -114,7 +121,7 @@ class Engine {
   virtual std::unique_ptr<Memory> copy(const Memory& source, std::size_t device) = 0;
 
   /// What `compile` takes for a module whose one public function is `main`, with static shapes and no tuples.
-  virtual SharedBytes serialize(const ir::Module& module) const = 0;
+  virtual SharedBytes serialize(const ir::Module& module, const CompileOptions& options) const = 0;
   virtual bool has_handler(std::string_view custom_call_target) = 0;
 
   /// Everything besides the module and the target that shapes the compiled code: a part of the cache's key.

@@ -121,7 +121,8 @@ Json describe(const CompileOptions& options) {
           {"ignore_platform", options.ignore_platform},
           {"xla", xla},
           {"argument_layouts", options.argument_layouts},
-          {"portable", options.portable}};
+          {"portable", options.portable},
+          {"interruptible", options.interruptible}};
 }
 
 CompileOptions options_from(const Json& json) {
@@ -138,6 +139,7 @@ CompileOptions options_from(const Json& json) {
     }
   }
   json.at("argument_layouts").get_to(options.argument_layouts);
+  options.interruptible = json.at("interruptible");
   options.portable = json.at("portable");
   options.function = json.at("function");
   options.ignore_platform = json.at("ignore_platform");

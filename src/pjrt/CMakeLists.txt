@@ -8,6 +8,9 @@ target_sources(hilo_objects PRIVATE
   cpu_engine.cpp
   cpu_function.cpp
   element_types.cpp
+  ffi.cpp
+  ffi_frame.cpp
+  ffi_run.cpp
   helper.cpp
   helper_protocol.cpp
   hlo_interface.cpp

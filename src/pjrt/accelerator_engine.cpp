@@ -5,6 +5,7 @@
 #include "core/layout.hpp"
 #include "pjrt/compiler.hpp"
 #include "pjrt/element_types.hpp"
+#include "pjrt/ffi.hpp"
 #include "pjrt/stablehlo.hpp"
 
 namespace hilo::pjrt {
@@ -91,6 +92,7 @@ class DeviceFunction final : public engine::Function {
   }
 
   const Signature& signature() const noexcept override { return compiled_.interface.signature; }
+  bool calls_host() const noexcept override { return compiled_.interface.calls_host; }
   ExecutableMemory memory() const override { return executable_.memory(); }
   const SharedBytes& code() const noexcept override { return compiled_.code; }
 
@@ -111,7 +113,11 @@ class DeviceFunction final : public engine::Function {
 
     const auto& results = signature().results;
     auto outputs = arena.list<Owned<PJRT_Buffer>>(results.size());
-    auto end = executable_.execute({is_portable_ ? device : nullptr, inputs, kept}, results.size(), outputs);
+    std::optional<FfiRun> host;
+    if (calls_host()) host.emplace(client_.ffi(), *launch.host);
+    auto end =
+        executable_.execute({is_portable_ ? device : nullptr, inputs, kept, host ? host->context() : nullptr},
+                            results.size(), outputs);
     bool has_arrays = false;
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (results[i].type.is_token()) continue;
@@ -119,7 +125,8 @@ class DeviceFunction final : public engine::Function {
           std::make_unique<DeviceMemory>(results[i].type, std::move(outputs[i]), keeps_arrays_plain(client_));
       has_arrays = true;
     }
-    if (!has_arrays) client_.api().await(end.release());  // Nothing else would tell of a failure.
+    // With no arrays, nothing else would tell of a failure.
+    if (host || !has_arrays) client_.api().await(end.release());
   }
 
  private:
@@ -167,7 +174,9 @@ class AcceleratorEngine final : public engine::Engine {
     return static_cast<const DeviceMemory&>(source).copy_to(client_->devices()[device]);
   }
 
-  SharedBytes serialize(const ir::Module& module) const override { return text_for(*client_, module); }
+  SharedBytes serialize(const ir::Module& module, const CompileOptions& options) const override {
+    return text_for(*client_, module, options);
+  }
   bool has_handler(std::string_view target) override { return has_custom_call(*client_, target); }
 
   std::string settings(const engine::CompileRequest& request) const override {

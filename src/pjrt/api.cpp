@@ -50,6 +50,9 @@ void Destroy::operator()(PJRT_Event* event) const noexcept {
 void Destroy::operator()(PJRT_Executable* executable) const noexcept {
   destroy(api, PJRT_Executable_Destroy_Args{.executable = executable});
 }
+void Destroy::operator()(PJRT_ExecuteContext* context) const noexcept {
+  destroy(api, PJRT_ExecuteContext_Destroy_Args{.context = context});
+}
 void Destroy::operator()(PJRT_LoadedExecutable* executable) const noexcept {
   destroy(api, PJRT_LoadedExecutable_Destroy_Args{.executable = executable});
 }
@@ -66,6 +69,12 @@ Api::Api(const PJRT_Api* table) : table_(table) {
   if (!has<PJRT_Error_Destroy_Args>() || !has<PJRT_Error_Message_Args>() || !has<PJRT_Error_GetCode_Args>()) {
     fail_for_missing("the PJRT_Error functions");
   }
+}
+
+const PJRT_Extension_Base* Api::extension(PJRT_Extension_Type type) const noexcept {
+  const PJRT_Extension_Base* found = table_->extension_start;
+  while (found != nullptr && found->type != type) found = found->next;
+  return found;
 }
 
 void Api::await(PJRT_Event* event) const {

@@ -53,6 +53,8 @@ HILO_PJRT_SLOT(Executable_GetCompiledMemoryStats)
 HILO_PJRT_SLOT(Executable_NumOutputs)
 HILO_PJRT_SLOT(Executable_OptimizedProgram)
 HILO_PJRT_SLOT(Executable_Serialize)
+HILO_PJRT_SLOT(ExecuteContext_Create)
+HILO_PJRT_SLOT(ExecuteContext_Destroy)
 HILO_PJRT_SLOT(LoadedExecutable_Destroy)
 HILO_PJRT_SLOT(LoadedExecutable_Execute)
 HILO_PJRT_SLOT(LoadedExecutable_GetExecutable)
@@ -86,6 +88,7 @@ struct Destroy {
   void operator()(PJRT_Client* client) const noexcept;
   void operator()(PJRT_Event* event) const noexcept;
   void operator()(PJRT_Executable* executable) const noexcept;
+  void operator()(PJRT_ExecuteContext* context) const noexcept;
   void operator()(PJRT_LoadedExecutable* executable) const noexcept;
 
   const Api* api = nullptr;
@@ -109,9 +112,18 @@ class Api {
   Args call(const Args& args) const {
     if (!has<Args>()) fail_for_missing(Slot<Args>::name);
     Padded padded(args, Slot<Args>::args_size);
-    if (PJRT_Error* error = (table_->*Slot<Args>::member)(&padded.fields)) throw take(error);
+    check((table_->*Slot<Args>::member)(&padded.fields));
     return padded.fields;
   }
+
+  /// Throws the error, if there is one, and destroys it.
+  void check(PJRT_Error* error) const {
+    if (error != nullptr) throw take(error);
+  }
+
+  int minor_version() const noexcept { return table_->pjrt_api_version.minor_version; }
+  /// Null if the plugin lacks it.
+  const PJRT_Extension_Base* extension(PJRT_Extension_Type type) const noexcept;
 
   template <class Object>
   Owned<Object> own(Object* object) const noexcept {

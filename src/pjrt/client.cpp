@@ -26,6 +26,7 @@ Client::Client(ClientConfig config)
       client_(create_client(api(), config_)) {
   const auto name = api().call(PJRT_Client_PlatformName_Args{.client = client_.get()});
   platform_.assign(name.platform_name, name.platform_name_size);
+  ffi_ = &plugin_.ffi(platform_);
   const auto listed = api().call(PJRT_Client_AddressableDevices_Args{.client = client_.get()});
   devices_ = {listed.addressable_devices, listed.num_addressable_devices};
   if (devices_.empty()) fail(ErrorCode::not_found, "the {} plugin found no device", platform_);

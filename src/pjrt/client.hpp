@@ -29,6 +29,7 @@ class Client {
   const ClientConfig& config() const noexcept { return config_; }
   const Plugin& plugin() const noexcept { return plugin_; }
   const Api& api() const noexcept { return plugin_.api(); }
+  const Ffi& ffi() const noexcept { return *ffi_; }
   const std::string& platform() const noexcept { return platform_; }
   std::string platform_version() const;
   std::span<PJRT_Device* const> devices() const noexcept { return devices_; }
@@ -49,6 +50,7 @@ class Client {
   const Plugin& plugin_;
   Owned<PJRT_Client> client_;
   std::string platform_;
+  const Ffi* ffi_;
   std::span<PJRT_Device* const> devices_;
 };
 

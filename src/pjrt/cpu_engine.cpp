@@ -51,7 +51,9 @@ class CpuEngine final : public engine::Engine {
     return upload(static_cast<const HostMemory&>(source).borrowed(), device);
   }
 
-  SharedBytes serialize(const ir::Module& module) const override { return text_for(client(), module); }
+  SharedBytes serialize(const ir::Module& module, const CompileOptions& options) const override {
+    return text_for(client(), module, options);
+  }
   bool has_handler(std::string_view target) override { return has_custom_call(client(), target); }
 
   std::string settings(const engine::CompileRequest& request) const override {

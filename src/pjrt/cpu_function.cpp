@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/processor.hpp"
 #include "core/threads.hpp"
+#include "pjrt/ffi.hpp"
 
 namespace hilo::pjrt {
 namespace {
@@ -68,8 +69,15 @@ void CpuFunction::run(const engine::Launch& launch) const {
   const HloInterface& interface = compiled_.interface;
   const auto& arguments = interface.signature.arguments;
   const auto& results = interface.signature.results;
-  const Lanes::Lease lane =
-      lanes_.take(preferred_lane(launch.inputs), least_patience + last_wait_.load(std::memory_order_relaxed));
+  std::optional<Lanes::Allowance> allowance;
+  if (interface.waits_for_host) allowance.emplace(lanes_, *launch.host);
+  // Time spent waiting for the host says nothing of when a lane will come free.
+  const auto patience = least_patience + (allowance ? 0ns : last_wait_.load(std::memory_order_relaxed));
+  const Lanes::Lease lane = lanes_.take(preferred_lane(launch.inputs), patience);
+  std::optional<WaitingScope> waiting;
+  if (allowance) waiting.emplace();
+  std::optional<FfiRun> host;
+  if (interface.calls_host) host.emplace(lane->client->ffi(), *launch.host);
   const Api& api = lane->client->api();
 
   // An argument that the program consumes is never marked as one to keep, since after such a mark XLA stops
@@ -95,7 +103,8 @@ void CpuFunction::run(const engine::Launch& launch) const {
   }
 
   auto outputs = arena.list<Owned<PJRT_Buffer>>(results.size());
-  await(api, executable_for(*lane).execute({lane->device, inputs, {}}, results.size(), outputs));
+  await(api, executable_for(*lane).execute({lane->device, inputs, {}, host ? host->context() : nullptr},
+                                           results.size(), outputs));
 
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results[i].type.is_token()) continue;

@@ -19,6 +19,7 @@ class CpuFunction final : public engine::Function {
   CpuFunction(Lanes& lanes, std::pair<Compiled, LoadedExecutable> on_first_client);
 
   const Signature& signature() const noexcept override { return compiled_.interface.signature; }
+  bool calls_host() const noexcept override { return compiled_.interface.calls_host; }
   ExecutableMemory memory() const override { return loaded_.front().executable->memory(); }
   const SharedBytes& code() const noexcept override { return compiled_.code; }
   void run(const engine::Launch& launch) const override;

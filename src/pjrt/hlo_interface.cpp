@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/layout.hpp"
+#include "passes/host_call_form.hpp"
 #include "pjrt/element_types.hpp"
 
 namespace hilo::pjrt {
@@ -15,7 +16,7 @@ using protozero::pbf_reader;
 namespace field {
 constexpr int module = 1;
 constexpr int computations = 3, program_shape = 4, aliases = 8, donors = 18;
-constexpr int instructions = 2, opcode = 2;
+constexpr int instructions = 2, opcode = 2, custom_call_target = 28;
 constexpr int parameters = 1, result = 2;
 constexpr int element_type = 2, dimensions = 3, tuple_members = 4, layout = 5, is_dynamic = 6;
 constexpr int minor_to_major = 1;
@@ -61,14 +62,19 @@ void add_array(const pbf_reader& shape, std::string_view role, std::vector<Param
   layouts.push_back(is_plain ? std::nullopt : std::optional(layout));
 }
 
-void refuse_feeds(const pbf_reader& module) {
+std::string text(pbf_reader parent, int number) { return parent.next(number) ? parent.get_string() : ""; }
+
+void note_effects(const pbf_reader& module, HloInterface& interface) {
   for (const pbf_reader& computation : messages(module, field::computations)) {
-    for (pbf_reader instruction : messages(computation, field::instructions)) {
-      const std::string opcode = instruction.next(field::opcode) ? instruction.get_string() : "";
+    for (const pbf_reader& instruction : messages(computation, field::instructions)) {
+      const std::string opcode = text(instruction, field::opcode);
       if (opcode == "infeed" || opcode == "outfeed") {
         fail(ErrorCode::unsupported, "the program uses {}, which a PJRT plugin would wait on for ever",
              opcode);
       }
+      const std::string target = opcode == "custom-call" ? text(instruction, field::custom_call_target) : "";
+      interface.waits_for_host |= target == passes::waiting_target;
+      interface.calls_host |= target == passes::waiting_target || target == passes::computing_target;
     }
   }
 }
@@ -81,9 +87,9 @@ HloInterface read_hlo_interface(std::string_view proto, std::string_view format)
   }
   const pbf_reader whole(proto.data(), proto.size());
   const pbf_reader module = format == "hlo" ? whole : message(whole, field::module);
-  refuse_feeds(module);
 
   HloInterface interface;
+  note_effects(module, interface);
   auto& arguments = interface.signature.arguments;
   auto& results = interface.signature.results;
   const pbf_reader program_shape = message(module, field::program_shape);

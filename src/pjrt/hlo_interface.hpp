@@ -16,6 +16,9 @@ struct HloInterface {
   std::vector<std::optional<Layout>> result_layouts;
   /// The arguments that the plugin consumes unless told not to: the aliased ones and the mere donors.
   std::vector<bool> consumed;
+  bool calls_host = false;
+  /// Whether any of those calls may wait.
+  bool waits_for_host = false;
 };
 
 /// `format` is "hlo" or "hlo_with_config". Throws for tuples, dynamic shapes and feeds, which a run could not

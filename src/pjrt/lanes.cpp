@@ -3,21 +3,43 @@
 #include <algorithm>
 
 #include "core/completion.hpp"
+#include "core/fail.hpp"
+#include "engine/host_call.hpp"
 
 namespace hilo::pjrt {
 namespace {
 
 constexpr std::size_t concurrent_runs = 32;
+constexpr std::size_t most_waiting_runs = 128;
 
 }  // namespace
 
 Lanes::Lanes(const ClientConfig& config) {
   auto client = std::make_unique<Client>(config);
   const std::size_t per_client = client->devices().size();
-  most_clients_ = std::max<std::size_t>(2, (concurrent_runs + per_client - 1) / per_client);
+  most_clients_ =
+      std::max<std::size_t>(2, (concurrent_runs + most_waiting_runs + per_client - 1) / per_client);
   lanes_ = std::vector<Lane>(most_clients_ * per_client);
   clients_.reserve(most_clients_);
   add_lanes_of(std::move(client));
+}
+
+Lanes::Allowance::Allowance(Lanes& lanes, const detail::HostContext& host) : lanes_(lanes) {
+  constexpr auto look_for_a_stop_every = std::chrono::milliseconds(20);
+  std::unique_lock lock(lanes.mutex_);
+  while (lanes.allowances_ == most_waiting_runs) {
+    if (host.is_nested() || host.is_stopped()) {
+      fail(ErrorCode::unsupported, "{} runs are waiting for their hosts already", most_waiting_runs);
+    }
+    lanes.allowance_ended_.wait_for(lock, look_for_a_stop_every);
+  }
+  ++lanes.allowances_;
+}
+
+Lanes::Allowance::~Allowance() {
+  const std::lock_guard lock(lanes_.mutex_);
+  --lanes_.allowances_;
+  lanes_.allowance_ended_.notify_one();
 }
 
 void Lanes::add_lanes_of(std::unique_ptr<Client> client) {
@@ -48,6 +70,10 @@ Lanes::Lease Lanes::take(const Lane* preferred, std::chrono::nanoseconds patienc
   return Lease(lane != nullptr ? lane : wait_or_grow(patience), Release{this});
 }
 
+bool Lanes::has_room() const noexcept {
+  return clients_.size() == 1 || lane_count_ < concurrent_runs + allowances_;
+}
+
 Lane* Lanes::wait_or_grow(std::chrono::nanoseconds patience) {
   std::unique_lock lock(mutex_);
   ++waiters_;
@@ -55,10 +81,10 @@ Lane* Lanes::wait_or_grow(std::chrono::nanoseconds patience) {
   Lane* lane = try_take(nullptr);
   while (lane == nullptr) {
     const std::size_t releases_before = releases_;
-    if (!may_grow || is_growing_ || clients_.size() == most_clients_) {
+    if (!may_grow || is_growing_ || !has_room()) {
       changed_.wait(lock);
     } else if (changed_.wait_for(lock, patience) == std::cv_status::timeout && releases_ == releases_before &&
-               !is_growing_ && clients_.size() < most_clients_) {
+               !is_growing_ && has_room()) {
       is_growing_ = true;
       lock.unlock();
       std::unique_ptr<Client> client;

@@ -31,6 +31,19 @@ class Lanes {
   };
   using Lease = std::unique_ptr<Lane, Release>;
 
+  /// Held by a run that may wait for its host. It raises the limit on lanes by one, so that such runs can
+  /// never take them all. Past a limit of its own it waits for another to end, unless that could deadlock.
+  class Allowance {
+   public:
+    Allowance(Lanes& lanes, const detail::HostContext& host);
+    Allowance(const Allowance&) = delete;
+    Allowance& operator=(const Allowance&) = delete;
+    ~Allowance();
+
+   private:
+    Lanes& lanes_;
+  };
+
   explicit Lanes(const ClientConfig& config);
 
   const Client& first_client() const noexcept { return *lanes_.front().client; }
@@ -42,6 +55,7 @@ class Lanes {
 
  private:
   Lane* try_take(const Lane* preferred) noexcept;
+  bool has_room() const noexcept;
   Lane* wait_or_grow(std::chrono::nanoseconds patience);
   void add_lanes_of(std::unique_ptr<Client> client);
   void release(Lane& lane) noexcept;
@@ -54,6 +68,8 @@ class Lanes {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<std::unique_ptr<Client>> clients_;
+  std::condition_variable allowance_ended_;
+  std::size_t allowances_ = 0;
   std::size_t releases_ = 0;
   bool is_growing_ = false;
 };

@@ -55,7 +55,8 @@ std::string LoadedExecutable::serialize() const {
 Owned<PJRT_Event> LoadedExecutable::execute(const Launch& launch, std::size_t result_count,
                                             Arena::List<Owned<PJRT_Buffer>>& outputs) const {
   Padded options(PJRT_ExecuteOptions{.non_donatable_input_indices = launch.kept_inputs.data(),
-                                     .num_non_donatable_input_indices = launch.kept_inputs.size()},
+                                     .num_non_donatable_input_indices = launch.kept_inputs.size(),
+                                     .context = launch.context},
                  PJRT_ExecuteOptions_STRUCT_SIZE);
   PJRT_Buffer* const* const inputs = launch.inputs.data();
   Arena::List<PJRT_Buffer*> results(result_count, {outputs.get_allocator().arena});

@@ -26,6 +26,8 @@ class LoadedExecutable {
     std::span<PJRT_Buffer* const> inputs;
     /// The inputs that must survive the run although the program would consume them.
     std::span<const std::int64_t> kept_inputs;
+    /// For a program that calls the host.
+    PJRT_ExecuteContext* context;
   };
   /// Appends the results to `outputs`, which has room for them, and returns the event of the run's end.
   Owned<PJRT_Event> execute(const Launch& launch, std::size_t result_count,

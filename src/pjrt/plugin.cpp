@@ -6,6 +6,7 @@
 #include "core/environment.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
+#include "pjrt/ffi.hpp"
 
 namespace hilo::pjrt {
 namespace {
@@ -45,6 +46,11 @@ const Plugin& Plugin::load(const std::filesystem::path& path) {
     }
     return *plugin;
   });
+}
+
+const Ffi& Plugin::ffi(const std::string& platform) const {
+  std::call_once(registering_, [&] { ffi_ = std::make_shared<Ffi>(api_, platform); });
+  return *ffi_;
 }
 
 const std::string& Plugin::build() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <mutex>
 #include <string>
 
@@ -8,6 +9,8 @@
 #include "pjrt/api.hpp"
 
 namespace hilo::pjrt {
+
+class Ffi;
 
 /// A loaded and initialised PJRT library. There is one for each file, and it lives as long as the process.
 class Plugin {
@@ -18,6 +21,9 @@ class Plugin {
   const std::filesystem::path& path() const noexcept { return path_; }
   /// A digest of the library. Nothing in the API tells one build from another.
   const std::string& build() const;
+  /// The first call registers Hilo's handlers for the plugin's platform. XLA's registry has no lock, so every
+  /// client calls this before it compiles anything.
+  const Ffi& ffi(const std::string& platform) const;
 
  private:
   explicit Plugin(const std::filesystem::path& path);
@@ -27,6 +33,8 @@ class Plugin {
   Api api_;
   mutable std::mutex build_mutex_;
   mutable std::string build_;
+  mutable std::once_flag registering_;
+  mutable std::shared_ptr<const Ffi> ffi_;
 };
 
 }  // namespace hilo::pjrt

@@ -4,9 +4,12 @@
 #include <array>
 
 #include "core/completion.hpp"
-#include "core/text.hpp"
+#include "core/fail.hpp"
 #include "ir/printer.hpp"
+#include "kernels/registry.hpp"
+#include "passes/lower_host_calls.hpp"
 #include "pjrt/compiler.hpp"
+#include "pjrt/ffi.hpp"
 
 namespace hilo::pjrt {
 namespace {
@@ -33,15 +36,44 @@ constexpr auto compiler_targets = std::to_array<std::string_view>(
      "Qr", "SPMDFullToShardShape", "SPMDShardToFullShape", "Sharding", "TopK", "annotate_device_placement",
      "mhlo.erf", "mhlo.tan", "mhlo.topk"});
 
+std::optional<passes::HostCallKind> kind_of_target(const Client& client, const std::string& target,
+                                                   bool is_typed) {
+  if (void* native = kernels::find_native(target, client.platform())) {
+    if (!is_typed) return passes::HostCallKind::legacy;
+    in_context(formatted("registering the handler for {}", in_quotes(target)),
+               [&] { client.ffi().check_handler(native); });
+    return passes::HostCallKind::native;
+  }
+  return kernels::find_kernel(target) != nullptr ? std::optional(passes::HostCallKind::kernel) : std::nullopt;
+}
+
 }  // namespace
 
-SharedBytes text_for(const Client& client, const ir::Module& module) {
-  return SharedBytes(ir::print(module, {.target = version_of(client.api())}));
+SharedBytes text_for(const Client& client, const ir::Module& module, const CompileOptions& options) {
+  const ir::PrintOptions print_options{.target = version_of(client.api())};
+  if (!passes::may_call_host(module, options.interruptible))
+    return SharedBytes(ir::print(module, print_options));
+  ir::Module lowered = module.clone();
+  const auto classify = [&](const std::string& target, bool is_typed) {
+    return kind_of_target(client, target, is_typed);
+  };
+  if (passes::lower_host_calls(lowered, {classify, options.interruptible})) {
+    client.ffi().require();
+    if (client.platform() != "cpu") {
+      fail(ErrorCode::unsupported, "the program calls the host, which Hilo cannot do on {}",
+           client.platform());
+    }
+  }
+  return SharedBytes(ir::print(lowered, print_options));
 }
 
 // The API cannot list handlers, but the compiler looks each one up.
 bool has_custom_call(const Client& client, std::string_view target) {
   if (std::ranges::count(compiler_targets, target) > 0 || target.starts_with("xla.sdy.")) return true;
+  if (target == passes::callback_target || kernels::find_kernel(target) != nullptr ||
+      kernels::find_native(target, client.platform()) != nullptr) {
+    return true;
+  }
   const engine::CompileRequest probe{SharedBytes(formatted(R"(func.func @main() -> tensor<f32> {{
         %0 = "stablehlo.custom_call"() {{call_target_name = {}, api_version = 4 : i32}} : () -> tensor<f32>
         return %0 : tensor<f32>

@@ -8,8 +8,8 @@
 
 namespace hilo::pjrt {
 
-/// The module as text for the release of StableHLO that the plugin reads.
-SharedBytes text_for(const Client& client, const ir::Module& module);
+/// The module as text for the release of StableHLO that the plugin reads, with its host calls lowered.
+SharedBytes text_for(const Client& client, const ir::Module& module, const CompileOptions& options);
 
 /// Whether XLA's compiler knows the target, or a handler is registered for it.
 bool has_custom_call(const Client& client, std::string_view target);

@@ -12,10 +12,14 @@ target_sources(hilo_objects PRIVATE
   entry.cpp
   event.cpp
   executable.cpp
+  feeds.cpp
+  host_run.cpp
   lowering.cpp
   module_source.cpp
   program.cpp
   traced_program.cpp
+  reply.cpp
+  run.cpp
   variant.cpp
   variant_set.cpp)
 

@@ -10,6 +10,7 @@
 #include "runtime/background_task.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/executable_state.hpp"
+#include "runtime/host_run.hpp"
 
 namespace hilo {
 namespace {
@@ -20,6 +21,7 @@ using detail::Completion;
 using detail::Contents;
 using detail::DeviceState;
 using detail::ExecutableState;
+using detail::HostRun;
 using detail::Variant;
 using formats::ArgumentSource;
 
@@ -59,9 +61,9 @@ bool is_only_holder(const std::shared_ptr<Contents>& contents) {
 /// One call whose arguments have been checked and taken. The executable must outlive it.
 class Call {
  public:
-  /// Nothing is consumed if it throws.
+  /// Checks and holds the arguments, and consumes none.
   template <class Passed>
-  Call(const ExecutableState& executable, std::span<const Passed> arguments, bool may_compile)
+  Call(const ExecutableState& executable, std::span<const Passed> arguments)
       : variants_(*executable.variants),
         variant_(executable.fixed.get()),
         held_(arena_.list<Held>(arguments.size())) {
@@ -76,12 +78,12 @@ class Call {
       donations += is_donated(argument) ? 1 : 0;
     }
     if (donations > 1) refuse_repeated_donations();
-    if (may_compile) function();
-    for (const Passed& argument : arguments) {
-      if (is_donated(argument)) Access::state(*buffer_of(argument))->release(BufferState::Fate::donated);
-    }
   }
 
+  const engine::Function& function() const {
+    return *in_step("compiling", [&] { return variant_->compiled().function.get(); });
+  }
+  bool may_call_host() const noexcept { return variant_->may_call_host(); }
   const std::vector<Parameter>& results() const noexcept { return variant_->signature().results; }
   std::shared_ptr<DeviceState> device() const noexcept { return {variants_.device(), device_}; }
 
@@ -95,7 +97,7 @@ class Call {
 
   /// Waits for the arguments, runs, and gives `take` each of the caller's results with its position.
   template <class Take>
-  void run(const Take& take) {
+  void run(HostRun* host, const Take& take) {
     const engine::Function& compiled = function();
     const formats::Wiring& wiring = variant_->wiring();
     auto inputs = arena_.list<engine::Input>(wiring.arguments.size());
@@ -103,7 +105,12 @@ class Call {
 
     auto outputs = arena_.list<std::unique_ptr<engine::Memory>>(0);
     outputs.resize(compiled.signature().results.size());
-    in_step("running", [&] { compiled.run({device_->index, inputs, outputs}); });
+    const auto launch = [&] { compiled.run({device_->index, inputs, outputs, host}); };
+    in_step("running", [&] {
+      if (host == nullptr) return launch();
+      if (const auto failure = host->end(host->is_stopped() ? std::nullopt : failure_of(launch)))
+        throw Error(*failure);
+    });
     held_.clear();  // First, so that memory which was reused is never counted twice.
     for (std::size_t i = 0; i < wiring.results.size(); ++i) take(i, std::move(outputs[wiring.results[i]]));
   }
@@ -116,16 +123,12 @@ class Call {
 
   // Like `in_context`, but the words are put together only after a failure.
   template <class Work>
-  decltype(auto) in_step(std::string_view step, const Work& work) const {
+  std::invoke_result_t<Work> in_step(std::string_view step, const Work& work) const {
     try {
       return work();
     } catch (const std::exception&) {
       throw current_error().within(formatted("{} {}", step, in_quotes(variants_.program().name())));
     }
-  }
-
-  const engine::Function& function() const {
-    return *in_step("compiling", [&] { return variant_->compiled().function.get(); });
   }
 
   template <class Passed>
@@ -204,11 +207,32 @@ class Call {
 };
 
 template <class Passed>
+void consume_donations(std::span<const Passed> arguments) {
+  for (const Passed& argument : arguments) {
+    if (is_donated(argument)) Access::state(*buffer_of(argument))->release(BufferState::Fate::donated);
+  }
+}
+
+// A handle for the user. When its last copy goes, nobody is left to serve the queues.
+std::shared_ptr<HostRun> lease_of(const std::shared_ptr<HostRun>& host) {
+  if (!host) return nullptr;
+  return {host.get(),
+          [host](HostRun*) { host->feeds().close_all("the Run was dropped, so nothing serves its queues"); }};
+}
+
+template <class Passed>
 std::vector<Buffer> call_now(const ExecutableState& executable, std::span<const Passed> arguments) {
-  Call call(executable, arguments, true);
+  detail::refuse_inside_kernel();
+  Call call(executable, arguments);
+  std::unique_ptr<HostRun> host;
+  if (call.function().calls_host()) {
+    host = std::make_unique<HostRun>(RunOptions());
+    host->feeds().close_all("a plain call has no queues; use submit, and the Run's infeed and outfeed");
+  }
+  consume_donations(arguments);
   std::vector<Buffer> results;
   results.reserve(call.results().size());
-  call.run([&](std::size_t position, std::unique_ptr<engine::Memory> memory) {
+  call.run(host.get(), [&](std::size_t position, std::unique_ptr<engine::Memory> memory) {
     results.push_back(make_buffer(call.results()[position].type, call.device(), std::move(memory)));
   });
   return results;
@@ -219,10 +243,11 @@ Run call_later(const std::shared_ptr<const ExecutableState>& executable, std::sp
                const RunOptions& options) {
   struct Submitted {
     Submitted(const std::shared_ptr<const ExecutableState>& called, std::span<const Passed> passed)
-        : executable(called), call(*called, passed, false) {}
+        : executable(called), call(*called, passed) {}
 
     std::shared_ptr<const ExecutableState> executable;
     Call call;
+    std::optional<Alarm> deadline;
     std::vector<std::shared_ptr<Contents>> results;
   };
   auto submitted = std::make_shared<Submitted>(executable, arguments);
@@ -233,15 +258,27 @@ Run call_later(const std::shared_ptr<const ExecutableState>& executable, std::sp
     results.push_back(make_buffer(result.type, submitted->results.back()));
   }
 
+  const auto host = submitted->call.may_call_host() ? std::make_shared<HostRun>(options) : nullptr;
+  if (host) {
+    done->then([host, ended = done.get()] {  // For a run that never starts.
+      host->end(ended->error() != nullptr ? std::optional(*ended->error()) : std::nullopt);
+    });
+  }
+  consume_donations(arguments);
+
   const auto pending = submitted->call.pending_arguments();
-  auto work = [submitted = std::move(submitted)] {
-    submitted->call.run([&](std::size_t position, std::unique_ptr<engine::Memory> memory) {
+  auto work = [submitted = std::move(submitted), host, deadline = options.deadline] {
+    if (host && deadline) {
+      submitted->deadline.emplace(
+          *deadline, [host] { host->stop({ErrorCode::deadline_exceeded, "the run's deadline passed"}); });
+    }
+    submitted->call.run(host.get(), [&](std::size_t position, std::unique_ptr<engine::Memory> memory) {
       memory->wait();
       submitted->results[position]->add_shard(std::move(memory), submitted->call.results()[position].type);
     });
   };
   auto task = detail::BackgroundTask::start(std::move(work), pending, done, options.deadline);
-  return Access::make<Run>(std::move(done), std::move(task), std::move(results));
+  return Access::make<Run>(std::move(done), std::move(task), lease_of(host), std::move(results));
 }
 
 }  // namespace

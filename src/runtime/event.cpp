@@ -1,5 +1,4 @@
 #include <hilo/event.hpp>
-#include <hilo/run.hpp>
 
 #include "core/fail.hpp"
 #include "runtime/background_task.hpp"
@@ -17,11 +16,6 @@ void Event::on_ready(std::function<void(const Error*)> callback) const {
   detail::BackgroundTask::start(
       [completion = completion_, callback = std::move(callback)] { callback(completion->error()); },
       std::span(&completion_, 1), std::make_shared<detail::Completion>());
-}
-
-bool Run::cancel() const {
-  const auto task = task_.lock();
-  return task != nullptr && task->abandon(Error(ErrorCode::cancelled, "the run was cancelled"));
 }
 
 }  // namespace hilo

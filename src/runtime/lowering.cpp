@@ -42,10 +42,11 @@ ir::Elements scalar(const ir::Type& type, std::int64_t value) {
 
 }  // namespace
 
-Lowering::Lowering(Entry entry, const engine::Engine& engine, bool ignore_platform)
-    : entry_(std::move(entry)), engine_(engine), signature_(entry_.signature()) {
+Lowering::Lowering(Entry entry, const engine::Engine& engine, const CompileOptions& options)
+    : entry_(std::move(entry)), engine_(engine), options_(options), signature_(entry_.signature()) {
   const JaxExport* exported = entry_.exported();
-  if (exported != nullptr) platform_index_ = platform_index_in(*exported, engine.platform(), ignore_platform);
+  if (exported != nullptr)
+    platform_index_ = platform_index_in(*exported, engine.platform(), options.ignore_platform);
   if (const std::size_t devices = entry_.device_count(); devices > 1) {
     fail(ErrorCode::unsupported, "it is made for {} devices, and Hilo runs a program on one", devices);
   }
@@ -71,7 +72,8 @@ Lowering::Lowering(Entry entry, const engine::Engine& engine, bool ignore_platfo
 Plan Lowering::plan(std::span<const Type> types, std::span<const SizeArgument> sizes) const {
   Plan plan{signature_.value(), {{}, wiring_.results}};
   for (std::size_t i = 0; i < types.size(); ++i) plan.signature.arguments[i].type = types[i];
-  if (!needs_specializing_) return {std::move(plan.signature), wiring_, engine_.serialize(*module_)};
+  if (!needs_specializing_)
+    return {std::move(plan.signature), wiring_, engine_.serialize(*module_, options_)};
 
   std::vector<passes::KnownArgument> known;
   for (const ArgumentSource& source : wiring_.arguments) {
@@ -91,7 +93,7 @@ Plan Lowering::plan(std::span<const Type> types, std::span<const SizeArgument> s
   for (std::size_t i = 0; i < wiring_.results.size(); ++i) {
     plan.signature.results[i].type = results.at(wiring_.results[i]).to_public().value();
   }
-  plan.module = engine_.serialize(specialized);
+  plan.module = engine_.serialize(specialized, options_);
   return plan;
 }
 

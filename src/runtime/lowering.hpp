@@ -25,11 +25,11 @@ struct SizeArgument {
   std::int64_t value;
 };
 
-/// Any thread may use it. The entry's program and the engine must outlive it.
+/// Any thread may use it. The entry's program, the engine and the options must outlive it.
 class Lowering {
  public:
   /// Throws if the function cannot run on one device of this engine.
-  Lowering(Entry entry, const engine::Engine& engine, bool ignore_platform);
+  Lowering(Entry entry, const engine::Engine& engine, const CompileOptions& options);
 
   /// Empty if only the engine can tell. Then, and for any module that Hilo cannot read, see `unread_plan`.
   const std::optional<Signature>& signature() const noexcept { return signature_; }
@@ -48,6 +48,7 @@ class Lowering {
  private:
   Entry entry_;
   const engine::Engine& engine_;
+  const CompileOptions& options_;
   std::size_t platform_index_ = 0;
   std::optional<Signature> signature_;
   /// With the entry as `main`, its only public function, and with no tuples. Null if Hilo cannot read it.

@@ -26,6 +26,11 @@ class Variant {
     return compiled_;
   }
 
+  /// True also while there is no code to tell from.
+  bool may_call_host() const noexcept {
+    return !is_compiled_.load(std::memory_order_acquire) || compiled_.function->calls_host();
+  }
+
   /// The signature with the aliases that the compiler settled on.
   Signature compiled_signature() const;
 

@@ -21,6 +21,7 @@ CompileOptions merged(CompileOptions given, CompileOptions stored) {
   if (given.function.empty()) given.function = stored.function;
   given.xla.merge(stored.xla);
   if (given.function == stored.function) given.argument_layouts.merge(stored.argument_layouts);
+  given.interruptible = given.interruptible || stored.interruptible;
   given.portable = given.portable || stored.portable;
   given.ignore_platform = given.ignore_platform || stored.ignore_platform;
   return given;
@@ -94,8 +95,7 @@ const Lowering& VariantSet::lowering() const {
   const std::lock_guard lock(lowering_mutex_);
   if (!lowering_) {
     run_on_large_stack([&] {
-      lowering_.emplace(Entry(*Access::state(program_), options_.function), device_->engine,
-                        options_.ignore_platform);
+      lowering_.emplace(Entry(*Access::state(program_), options_.function), device_->engine, options_);
     });
   }
   return *lowering_;
@@ -155,7 +155,8 @@ void VariantSet::require_fit(std::span<const Type> types) const {
 VariantSet::Shared VariantSet::from_bundle(std::span<const Type> types) const {
   const CompileOptions& stored = bundle().options;
   if (bundle().executables.empty() || options_.function != stored.function || options_.xla != stored.xla ||
-      options_.argument_layouts != stored.argument_layouts) {
+      options_.argument_layouts != stored.argument_layouts ||
+      options_.interruptible != stored.interruptible) {
     return nullptr;
   }
   const engine::Target target = device_->engine.target(device_->index);

@@ -3,6 +3,9 @@ add_library(mock_plugin MODULE mock_plugin.cpp)
 target_link_libraries(mock_plugin PRIVATE hilo_pjrt_header ${CMAKE_DL_LIBS})
 set_target_properties(mock_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests" PREFIX "")
 
+add_library(runtime_test_programs OBJECT programs.cpp)
+target_link_libraries(runtime_test_programs PRIVATE hilo hilo_test_support)
+
 hilo_add_gtest(runtime hilo
   async_test.cpp
   buffer_test.cpp
@@ -11,7 +14,6 @@ hilo_add_gtest(runtime hilo
   call_test.cpp
   compile_test.cpp
   device_test.cpp
-  plugin_test.cpp
-  programs.cpp)
-target_link_libraries(runtime_test PRIVATE ${CMAKE_DL_LIBS})
+  plugin_test.cpp)
+target_link_libraries(runtime_test PRIVATE runtime_test_programs ${CMAKE_DL_LIBS})
 add_dependencies(runtime_test hilo-compile-helper mock_plugin)

@@ -147,17 +147,6 @@ TEST(Compile, WorksInThisProcess) {
   EXPECT_EQ(run(upload(cpu(), "4xf32=1"))[0].to_vector<float>(), Floats(4, 2));
 }
 
-TEST(Compile, FeedsAreRefusedRatherThanAwaitedForEver) {
-  EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"infeed"}, [] {
-    compile(R"(
-      func.func @main() -> tensor<f32> {
-        %t = stablehlo.after_all : !stablehlo.token
-        %x:2 = "stablehlo.infeed"(%t) {layout = [[]]} : (!stablehlo.token) -> (tensor<f32>, !stablehlo.token)
-        return %x#0 : tensor<f32>
-      })");
-  }));
-}
-
 TEST(Compile, AMissingHandlerIsNamed) {
   EXPECT_TRUE(fails_with(ErrorCode::not_found, {"no_such_kernel"}, [] {
     compile(R"(

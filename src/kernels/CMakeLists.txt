@@ -1,0 +1,4 @@
+target_sources(hilo_objects PRIVATE
+  built_in.cpp
+  legacy.cpp
+  registry.cpp)

@@ -1,0 +1,45 @@
+// What a host call looks like once it is lowered. Compiled code in bundles holds these spellings for ever.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+namespace hilo::passes {
+
+enum class HostCallKind : char {
+  callback = 'c',
+  infeed = 'i',   ///< Its name is the channel's number.
+  outfeed = 'o',  ///< The same.
+  poll = 'p',     ///< Only gives the run a place to stop.
+  kernel = 'k',   ///< A HostFunction of the process.
+  legacy = 'l',   ///< An untyped custom call in a library, on the CPU.
+  native = 'n',   ///< An XLA FFI handler in a library, which gets the device's own memory.
+};
+
+constexpr bool may_wait(HostCallKind kind) {
+  return kind == HostCallKind::callback || kind == HostCallKind::infeed || kind == HostCallKind::outfeed;
+}
+
+struct HostCallLabel {
+  HostCallKind kind;
+  std::string_view name;
+};
+
+/// The target with which a program asks for the callback that its attribute "name" names. With the attribute
+/// "optional", a run that binds no such callback skips the call, which must then have no results.
+inline constexpr std::string_view callback_target = "hilo.callback";
+
+/// The targets of lowered calls, for the kinds that may wait and for the others.
+inline constexpr std::string_view waiting_target = "hilo.host_waiting";
+inline constexpr std::string_view computing_target = "hilo.host_computing";
+
+// Attributes that lowering adds. They sort after the program's own.
+/// A string: the kind's letter, then the name.
+inline constexpr std::string_view label_attribute = "~label";
+/// Of a legacy call: the `api_version` that it had.
+inline constexpr std::string_view legacy_version_attribute = "~version";
+/// Types narrower than a byte travel as ui8. If there are any, this string lists the true element types of
+/// the operands and then of the results, with commas between them.
+inline constexpr std::string_view narrow_types_attribute = "~types";
+
+}  // namespace hilo::passes

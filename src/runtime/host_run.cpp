@@ -1,0 +1,169 @@
+#include "runtime/host_run.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/denormals.hpp"
+#include "core/fail.hpp"
+#include "kernels/legacy.hpp"
+#include "kernels/registry.hpp"
+
+namespace hilo::detail {
+namespace {
+
+using passes::HostCallKind;
+
+constexpr int deepest_nesting = 16;
+constexpr int inside_kernel = -1;
+
+// The number of callbacks that this thread's work is inside, or `inside_kernel`.
+thread_local int nesting = 0;
+
+class NestingScope {
+ public:
+  explicit NestingScope(int depth) noexcept : earlier_(std::exchange(nesting, depth)) {}
+  NestingScope(const NestingScope&) = delete;
+  NestingScope& operator=(const NestingScope&) = delete;
+  ~NestingScope() { nesting = earlier_; }
+
+ private:
+  int earlier_;
+};
+
+std::string describe(const passes::HostCallLabel& label) {
+  if (label.kind == HostCallKind::callback) return formatted("in the callback {}", in_quotes(label.name));
+  if (!may_wait(label.kind)) return formatted("in the kernel {}", in_quotes(label.name));
+  return formatted("in {} {}", label.kind == HostCallKind::infeed ? "infeed" : "outfeed", label.name);
+}
+
+// What the user's code threw. Hilo's own errors keep their codes.
+Error thrown_by_host() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (...) {
+    const Error other = current_error();
+    return other.code() == ErrorCode::out_of_memory ? other
+                                                    : Error(ErrorCode::callback_failed, other.cause());
+  }
+}
+
+void call_kernel(HostFrame& frame) {
+  const NestingScope scope(inside_kernel);
+  if (frame.label.kind == HostCallKind::legacy) return frame.invoke(kernels::call_legacy);
+  const kernels::Kernel* kernel = kernels::find_kernel(frame.label.name);
+  if (kernel == nullptr)
+    fail(ErrorCode::not_found, "no such kernel is registered; call register_kernel first");
+  const DenormalScope arithmetic(kernel->is_built_in);
+  frame.invoke(kernel->function);
+}
+
+// Compiled code takes a boolean's byte to be 0 or 1.
+void repair_booleans(std::span<const OutputView> results) {
+  for (const OutputView& result : results) {
+    if (result.dtype() != DType::boolean) continue;
+    for (std::byte& value : result.bytes()) value = std::min(value, std::byte{1});
+  }
+}
+
+}  // namespace
+
+void refuse_inside_kernel() {
+  if (nesting == inside_kernel)
+    fail(ErrorCode::invalid_argument, "a kernel cannot run programs; use a callback");
+}
+
+HostRun::HostRun(const RunOptions& options)
+    : callbacks_(options.callbacks),
+      reply_time_limit_(options.reply_time_limit),
+      depth_(std::max(nesting, 0)),
+      feeds_(options.feed_capacity) {
+  if (options.feed_capacity == 0) fail(ErrorCode::invalid_argument, "feed_capacity must be at least 1");
+  if (depth_ >= deepest_nesting) {
+    fail(ErrorCode::unsupported, "runs that call the host are nested more than {} deep", deepest_nesting);
+  }
+}
+
+bool HostRun::call(HostFrame& frame) noexcept {
+  try {
+    perform(frame);
+    repair_booleans(frame.results);
+  } catch (...) {
+    stop(thrown_by_host().within(describe(frame.label)));
+  }
+  return !is_stopped();
+}
+
+void HostRun::perform(HostFrame& frame) {
+  switch (frame.label.kind) {
+    case HostCallKind::callback:
+      return call_back(frame);
+    case HostCallKind::infeed:
+      return feeds_.receive(parse_integer(frame.label.name).value(), frame.results);
+    case HostCallKind::outfeed:
+      return feeds_.send(parse_integer(frame.label.name).value(), frame.operands);
+    case HostCallKind::poll:
+      return;
+    default:
+      return call_kernel(frame);
+  }
+}
+
+void HostRun::call_back(HostFrame& frame) {
+  const auto bound = callbacks_.find(frame.label.name);
+  if (bound == callbacks_.end() || !bound->second) {
+    const auto optional = frame.attribute("optional");
+    if (optional && frame.results.empty() && !optional->bytes.empty() && optional->bytes[0] != std::byte{0})
+      return;
+    fail(ErrorCode::not_found, "the run binds no such callback; submit it with one in RunOptions::callbacks");
+  }
+  try {
+    const NestingScope scope(depth_ + 1);
+    const DenormalScope arithmetic(false);
+    frame.invoke(bound->second);
+  } catch (...) {
+    // A Reply that has escaped must not write to the results once this call has returned.
+    if (!frame.deferred) throw;
+    stop(thrown_by_host().within(describe(frame.label)));
+  }
+  if (!frame.deferred) return;
+  const auto pending = std::static_pointer_cast<PendingReply>(frame.deferred);
+  pending->wait(reply_time_limit_);
+  const std::lock_guard lock(mutex_);
+  std::erase(awaited_, pending);
+}
+
+Reply HostRun::defer(HostFrame& frame) {
+  if (frame.label.kind != HostCallKind::callback || frame.deferred) {
+    fail(ErrorCode::invalid_argument, "only a callback can defer its reply, and only once");
+  }
+  const auto pending = std::make_shared<PendingReply>(frame.results);
+  const std::lock_guard lock(mutex_);
+  awaited_.push_back(pending);
+  frame.deferred = pending;
+  if (stop_reason_) pending->fail(*stop_reason_);
+  return make_reply(pending);
+}
+
+bool HostRun::try_stop(const Error& reason) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (has_ended_ || stop_reason_) return false;
+  stop_reason_ = reason;
+  is_stopped_ = true;
+  for (const auto& pending : awaited_) pending->fail(reason);
+  feeds_.end(reason);
+  return true;
+}
+
+std::optional<Error> HostRun::end(const std::optional<Error>& failure) noexcept {
+  Callbacks released;  // They may hold the Run, which holds this. Destroyed after the lock is released.
+  const std::lock_guard lock(mutex_);
+  released.swap(callbacks_);
+  has_ended_ = true;
+  if (!stop_reason_) stop_reason_ = failure;
+  feeds_.end(stop_reason_);
+  return stop_reason_;
+}
+
+}  // namespace hilo::detail

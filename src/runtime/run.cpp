@@ -1,0 +1,41 @@
+#include <hilo/run.hpp>
+
+#include "core/fail.hpp"
+#include "runtime/background_task.hpp"
+#include "runtime/host_run.hpp"
+
+namespace hilo {
+namespace {
+
+using Direction = detail::Feeds::Direction;
+
+const std::shared_ptr<detail::HostRun>& with_queues(const std::shared_ptr<detail::HostRun>& host) {
+  if (!host) fail(ErrorCode::invalid_argument, "the program has no infeed or outfeed");
+  return host;
+}
+
+}  // namespace
+
+bool Infeed::push(const std::vector<Tensor>& item, std::optional<std::chrono::nanoseconds> limit) const {
+  return run_->feeds().push(channel_, item, limit);
+}
+
+void Infeed::close() const { run_->feeds().close(Direction::in, channel_); }
+
+std::optional<std::vector<Tensor>> Outfeed::pop(std::optional<std::chrono::nanoseconds> limit) const {
+  return run_->feeds().pop(channel_, limit);
+}
+
+void Outfeed::close() const { run_->feeds().close(Direction::out, channel_); }
+
+Infeed Run::infeed(std::int64_t channel) const { return {with_queues(host_), channel}; }
+
+Outfeed Run::outfeed(std::int64_t channel) const { return {with_queues(host_), channel}; }
+
+bool Run::cancel() const {
+  const Error cancelled(ErrorCode::cancelled, "the run was cancelled");
+  const auto task = task_.lock();
+  return (task && task->abandon(cancelled)) || (host_ && host_->try_stop(cancelled));
+}
+
+}  // namespace hilo
