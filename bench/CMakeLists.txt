@@ -5,3 +5,6 @@ target_link_libraries(call_timer PRIVATE hilo hilo_pjrt_header hilo_dependencies
 
 add_executable(specialize_bench specialize.cpp)
 target_link_libraries(specialize_bench PRIVATE hilo_internal)
+
+add_executable(ir_bench ir_bench.cpp)
+target_link_libraries(ir_bench PRIVATE hilo_internal)

@@ -4,6 +4,7 @@ target_sources(hilo_objects PRIVATE
   element_type.cpp
   elements.cpp
   features.cpp
+  hex.cpp
   literals.cpp
   location.cpp
   module.cpp

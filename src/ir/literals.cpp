@@ -10,13 +10,12 @@
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/float_codec.hpp"
+#include "ir/hex.hpp"
 
 namespace hilo::ir {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "constants are shared with little-endian files");
-
-constexpr std::string_view hex_digits = "0123456789ABCDEF";
 
 // tf32 is the top 19 bits of an f32.
 constexpr int tf32_dropped_bits = 13;
@@ -141,25 +140,16 @@ void append_float(std::string& out, const ElementType& type, std::uint64_t bits)
   if (out.find('.', start) == std::string::npos) out.insert(std::min(out.find('e', start), out.size()), ".0");
 }
 
-void append_hex(std::string& out, std::span<const std::byte> bytes) {
-  const std::size_t start = out.size();
-  out.resize(start + 2 * bytes.size());
-  char* next = out.data() + start;
-  for (const std::byte byte : bytes) {
-    *next++ = hex_digits[std::to_integer<std::size_t>(byte) / 16];
-    *next++ = hex_digits[std::to_integer<std::size_t>(byte) % 16];
-  }
-}
-
 void append_string(std::string& out, std::string_view bytes) {
   out += '"';
-  for (const char& c : bytes) {
-    if (c >= ' ' && c <= '~' && c != '"' && c != '\\') {
-      out += c;
-    } else {
-      out += '\\';
-      append_hex(out, as_bytes({&c, 1}));
-    }
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  while (true) {
+    const auto plain = static_cast<std::size_t>(std::ranges::find_if_not(bytes, is_plain) - bytes.begin());
+    out += bytes.substr(0, plain);
+    if (plain == bytes.size()) break;
+    out += '\\';
+    append_hex(out, as_bytes(bytes.substr(plain, 1)));
+    bytes.remove_prefix(plain + 1);
   }
   out += '"';
 }

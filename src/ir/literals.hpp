@@ -36,7 +36,6 @@ void append_integer(std::string& out, std::int64_t value);
 /// A boolean, an integer or a real float, in a form that reads back as the same bits.
 void append_number(std::string& out, const ElementType& type, std::uint64_t bits);
 void append_float(std::string& out, const ElementType& type, std::uint64_t bits);
-void append_hex(std::string& out, std::span<const std::byte> bytes);
 /// In quotes, with every byte that is not plain ASCII escaped.
 void append_string(std::string& out, std::string_view bytes);
 /// Bare if it is one word, and otherwise as a string.

@@ -14,9 +14,9 @@ struct Module::Members {
   std::vector<Function*> in_order;
   std::size_t next_suffix = 1;
 
-  void require_free(std::string_view name) const {
-    if (by_name.contains(name)) {
-      fail(ErrorCode::invalid_argument, "there is already a function named {}", in_quotes(name));
+  void require_free(std::string_view wanted) const {
+    if (by_name.contains(wanted)) {
+      fail(ErrorCode::invalid_argument, "there is already a function named {}", in_quotes(wanted));
     }
   }
 };

@@ -26,8 +26,36 @@ Types receiving(const Op& op) {
 
 Types device_number(const Op&) { return {Type::tensor(DType::u32)}; }
 
+/// Checks every `stride`th device from `first` on. A negative number pads a short group.
+void require_distinct(const Elements& devices, std::int64_t first, std::int64_t stride,
+                      std::string_view name) {
+  const std::int64_t end = devices.is_splat() ? std::min(devices.size(), 2 * stride) : devices.size();
+  Dims named;
+  for (std::int64_t i = first; i < end; i += stride) {
+    if (devices.integer_at(i) >= 0) named.push_back(devices.integer_at(i));
+  }
+  std::ranges::sort(named);
+  if (const auto repeated = std::ranges::adjacent_find(named); repeated != named.end()) {
+    fail(ErrorCode::invalid_argument, "{} has device {} twice", name, *repeated);
+  }
+}
+
+void require_participants(const Op& op) {
+  if (op.is(OpKind::collective_permute)) {
+    const Elements& pairs = op.attribute("source_target_pairs").as_dense();
+    require(pairs.type().rank() == 2 && pairs.type().dim(1) == 2, "source_target_pairs must hold pairs");
+    require_distinct(pairs, 0, 2, "the list of sources");
+    require_distinct(pairs, 1, 2, "the list of targets");
+  } else if (const Attribute& groups = op.attribute("replica_groups");
+             groups.is(AttributeKind::dense) && !op.is(OpKind::cross_replica_sum)) {
+    require(groups.as_dense().type().rank() == 2, "replica_groups must have rank 2");
+    require_distinct(groups.as_dense(), 0, 1, "replica_groups");
+  }
+}
+
 /// The operands that are data: with a dynamic root, the last one names the root.
 Types payload(const Op& op) {
+  require_participants(op);
   Types types;
   const std::size_t roots = op.attribute("has_dynamic_root") ? 1 : 0;
   for (std::size_t i = 0; i == 0 || i + roots < op.operands().size(); ++i) types.push_back(tensor(op, i));
@@ -35,8 +63,8 @@ Types payload(const Op& op) {
 }
 
 Types combined(const Op& op) {
-  const ElementType element = combiner_elements(op.region(), 1)[0];
   Types results = payload(op);
+  const ElementType element = combiner_elements(op.region(), op.operands().first(1))[0];
   for (Type& type : results) type = type.with_element(element);
   return results;
 }

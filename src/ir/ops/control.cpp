@@ -58,6 +58,19 @@ Type member_at(Type type, const Attribute& path) {
   return type;
 }
 
+/// Each layout orders the axes of its value.
+void require_layouts(const Op& op, std::string_view name, std::span<const Type> types) {
+  if (!op.attribute(name)) return;
+  const auto layouts = op.attribute(name).as_list();
+  require_count(name, layouts.size(), std::ssize(types));
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (!types[i].is_tensor()) continue;
+    const Elements& axes = layouts[i].as_dense();
+    require(axes.size() == rank_of(types[i]), "{} needs {} axes for {}", name, types[i].rank(), types[i]);
+    require_axes(name, axes.integers(), rank_of(types[i]));
+  }
+}
+
 Types custom_call(const Op& op) {
   const Attribute& config = op.attribute("backend_config");
   require(!config || config.is(AttributeKind::string) || config.is(AttributeKind::dictionary),
@@ -65,10 +78,10 @@ Types custom_call(const Op& op) {
   for (const Attribute& callee : op.attribute("called_computations").as_list()) {
     require(callee.is(AttributeKind::symbol), "called_computations must hold symbols");
   }
-  if (const Attribute& layouts = op.attribute("operand_layouts")) {
-    require_count("operand_layouts", layouts.as_list().size(), std::ssize(op.operands()));
-  }
   Types results = types_of(op.results());
+  require_layouts(op, "operand_layouts", types_of(op.operands()));
+  const bool has_tuple = results.size() == 1 && results[0].is_tuple();
+  require_layouts(op, "result_layouts", has_tuple ? results[0].members() : std::span<const Type>(results));
   for (const Attribute& alias : op.attribute("output_operand_aliases").as_list()) {
     const std::int64_t index = alias["operand_index"].as_integer();
     require(index >= 0 && index < std::ssize(op.operands()), "an alias names operand {}, which it lacks",

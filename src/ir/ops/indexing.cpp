@@ -143,7 +143,7 @@ Types scatter(const Op& op) {
     }
   }
   Types results;
-  for (const ElementType& element : combiner_elements(op.region(), count)) {
+  for (const ElementType& element : combiner_elements(op.region(), op.operands().first(count))) {
     results.push_back(operand.with_element(element));
   }
   return results;
@@ -155,6 +155,9 @@ Types sort(const Op& op) {
   require(axis >= -rank_of(shape) && axis < rank_of(shape), "dimension {} is not an axis at rank {}", axis,
           shape.rank());
   require_predicate(op.region(), 2 * op.operands().size());
+  for (const Value* argument : op.region().arguments()) {
+    require_same_elements(argument->type(), tensor(op, argument->index() / 2));
+  }
   Types results;
   for (const Value* operand : op.operands()) results.push_back(shape.with_element(operand->type().element()));
   return results;

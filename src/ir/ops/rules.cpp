@@ -26,6 +26,15 @@ unsigned kinds_of(const ElementType& element) {
   return all_kinds;
 }
 
+/// Floats combine at any precision, and the other kinds at their own width or more.
+void require_promotable(const ElementType& from, const ElementType& to) {
+  const auto is_integral = [](const ElementType& element) { return (kinds_of(element) & inexact) == 0; };
+  const bool is_same_kind = from.kind() == to.kind() || (is_integral(from) && is_integral(to));
+  require(elements_compatible(from, to) ||
+              (is_same_kind && (from.kind() == ElementKind::floating || from.bit_width() <= to.bit_width())),
+          "elements of {} cannot be combined as {}", from, to);
+}
+
 constexpr char overflow[] = "a size does not fit in 64 bits";
 
 }  // namespace
@@ -135,7 +144,8 @@ void require_axes(std::string_view what, Axes axes, std::int64_t rank) {
   }
 }
 
-std::vector<ElementType> combiner_elements(const Region& body, std::size_t count) {
+std::vector<ElementType> combiner_elements(const Region& body, std::span<Value* const> inputs) {
+  const std::size_t count = inputs.size();
   require_count("the region's arguments", body.arguments().size(), static_cast<std::int64_t>(2 * count));
   const Types returned = types_of(body.returned());
   require_compatible(returned, types_of(body.arguments().first(count)), "what the region returns");
@@ -144,6 +154,9 @@ std::vector<ElementType> combiner_elements(const Region& body, std::size_t count
   for (std::size_t i = 0; i < count; ++i) {
     require(shapes_compatible(returned[i], body.argument(count + i)->type()),
             "the shapes of the region's arguments {} and {} differ", i, count + i);
+    require(returned[i].is_tensor(), "the region must return tensors");
+    require_promotable(inputs[i]->type().element(), returned[i].element());
+    require_promotable(body.argument(count + i)->type().element(), returned[i].element());
     elements.push_back(returned[i].element());
   }
   return elements;

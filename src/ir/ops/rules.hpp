@@ -92,8 +92,9 @@ void require_count(std::string_view what, std::size_t count, std::int64_t expect
 void require_axis(std::string_view what, std::int64_t axis, std::int64_t rank);
 /// In range, and with none repeated.
 void require_axes(std::string_view what, Axes axes, std::int64_t rank);
-/// Checks a region that combines `count` pairs of elements, and gives the element types that it returns.
-std::vector<ElementType> combiner_elements(const Region& body, std::size_t count);
+/// Checks a region that combines pairs of elements of each input, and gives the element types that it
+/// returns.
+std::vector<ElementType> combiner_elements(const Region& body, std::span<Value* const> inputs);
 /// Checks a region that takes `count` arguments and returns one truth value.
 void require_predicate(const Region& body, std::size_t count);
 

@@ -56,7 +56,8 @@ Type reduced_shape(const Op& op) {
 
 Types reduction_results(const Op& op, const Shape& shape) {
   Types results;
-  for (const ElementType& element : combiner_elements(op.region(), op.operands().size() / 2)) {
+  for (const ElementType& element :
+       combiner_elements(op.region(), op.operands().first(op.operands().size() / 2))) {
     results.push_back(shape.of(element));
   }
   return results;
@@ -94,7 +95,7 @@ Types select_and_scatter(const Op& op) {
   require(shapes_compatible(tensor(op, 1), source), "operand 1 must be {}", source);
   tensor(op, 2);
   require_predicate(op.region(0), 2);
-  return {operand.with_element(combiner_elements(op.region(1), 1)[0])};
+  return {operand.with_element(combiner_elements(op.region(1), op.operands().subspan(1, 1))[0])};
 }
 
 /// One of a convolution's three tensors: its two named axes, then its spatial ones.

@@ -1,6 +1,7 @@
 #include "ir/text/attribute_printer.hpp"
 
 #include "core/fail.hpp"
+#include "ir/hex.hpp"
 #include "ir/literals.hpp"
 
 namespace hilo::ir::text {

@@ -1,38 +1,11 @@
 // Reading the contents of constants: lists of numbers, hex strings and resource blobs.
 #include <algorithm>
 
+#include "ir/hex.hpp"
 #include "ir/text/source.hpp"
 
 namespace hilo::ir::text {
 namespace {
-
-/// Decodes `2 * count` digits, and says whether all were hex. Written without branches or tables, in blocks
-/// of a fixed size, so that compilers vectorise it.
-bool decode_hex(const char* digits, std::size_t count, std::byte* bytes) {
-  constexpr std::size_t block = 64;
-  std::uint8_t faults = 0;
-  const auto decode_block = [&](const char* from, std::byte* to) {
-    std::uint8_t nibbles[2 * block];
-    std::uint8_t block_faults = 0;
-    for (std::size_t i = 0; i < 2 * block; ++i) {
-      const auto digit = static_cast<std::uint8_t>(from[i] - '0');
-      const auto letter = static_cast<std::uint8_t>((from[i] | ' ') - 'a');
-      block_faults |= static_cast<std::uint8_t>(digit > 9) & static_cast<std::uint8_t>(letter > 5);
-      nibbles[i] = std::min(digit, static_cast<std::uint8_t>(letter + 10));
-    }
-    for (std::size_t i = 0; i < block; ++i)
-      to[i] = static_cast<std::byte>(nibbles[2 * i] << 4 | nibbles[2 * i + 1]);
-    faults |= block_faults;
-  };
-  std::size_t done = 0;
-  for (; done + block <= count; done += block) decode_block(digits + 2 * done, bytes + done);
-  char last_digits[2 * block];
-  std::byte last_bytes[block];
-  std::fill(std::copy(digits + 2 * done, digits + 2 * count, last_digits), std::end(last_digits), '0');
-  decode_block(last_digits, last_bytes);
-  std::copy_n(last_bytes, count - done, bytes + done);
-  return faults == 0;
-}
 
 /// Gives a type that is narrower than its bytes the form that Elements promises.
 SharedBytes normalised(const ElementType& element, SharedBytes bytes) {
@@ -119,6 +92,7 @@ bool has_known_elements(const Type& type) {
 /// once.
 std::size_t skip_literal(Source& source) {
   const std::string_view rest = source.rest();
+  if (rest.starts_with("<\"")) return source.bracketed().size();
   const std::string_view literal = rest.substr(0, rest.find('>') + 1);
   const bool is_plain = literal.starts_with('<') && literal.find('"') == std::string_view::npos &&
                         literal.find('/') == std::string_view::npos;
@@ -134,7 +108,7 @@ SharedBytes read_hex(Source& source, std::size_t skipped) {
     digits.remove_prefix(2 + 2 * skipped);
     const std::size_t count = digits.size() / 2;
     const auto memory = allocate_aligned(count);
-    if (decode_hex(digits.data(), count, memory.get())) return {{memory.get(), count}, memory};
+    if (decode_hex(digits, memory.get())) return {{memory.get(), count}, memory};
   }
   source.fail_at(start, ErrorCode::invalid_argument, "this string must be 0x and then pairs of hex digits");
 }

@@ -11,6 +11,19 @@ namespace {
 
 using text::Source;
 
+/// Whether a string or a brace is still open at the end, which no release of MLIR would accept.
+bool is_cut_short(std::string_view text) {
+  std::int64_t open_braces = 0;
+  for (text::Scanner scanner(text); !scanner.at_end();) {
+    const char next = scanner.peek();
+    const std::size_t last = next == '"' ? text::string_end(scanner.rest(), 0) : 0;
+    if (last == std::string_view::npos) return true;
+    open_braces += (next == '{' ? 1 : 0) - (next == '}' ? 1 : 0);
+    scanner.take(last + 1);
+  }
+  return open_braces > 0;
+}
+
 /// Runs `read`, which must use up the text, and gives its errors the place at which it stopped.
 template <class Read>
 auto read_whole(std::string_view text, Read read) {
@@ -20,8 +33,13 @@ auto read_whole(std::string_view text, Read read) {
     if (!source.at_end()) source.fail_expecting("the end of the text");
     return result;
   } catch (const Error& error) {
+    const bool is_truncated = error.code() == ErrorCode::unsupported && is_cut_short(text);
+    if (is_truncated) source.take(text.size());
     const TextPosition position = source.position();
-    throw error.within(formatted("line {}, column {}", position.line, position.column));
+    const std::string place = formatted("line {}, column {}", position.line, position.column);
+    if (is_truncated)
+      throw Error(ErrorCode::invalid_argument, "the text ends in the middle of the program", place);
+    throw error.within(place);
   }
 }
 
@@ -48,7 +66,7 @@ class ModuleReader {
         source_.read_alias_definition();
       } else if (source_.rest().starts_with("{-#")) {
         source_.read_metadata();
-      } else if (has_module && !at_module() && !source_.at_word("func.func") && source_.peek() != '"') {
+      } else if (has_module && !at_op()) {
         source_.fail_expecting("nothing but aliases after the module");
       } else if (has_module) {
         fail(ErrorCode::unsupported, "Hilo reads one module, with no ops beside it");
@@ -69,6 +87,10 @@ class ModuleReader {
   bool at_module() const {
     return source_.at_word("module") || source_.at_word("builtin.module") ||
            source_.rest().starts_with("\"builtin.module\"");
+  }
+
+  bool at_op() const {
+    return at_module() || source_.peek() == '"' || source_.peek_word().find('.') != std::string_view::npos;
   }
 
   /// The generic form of an op with one region and neither operands nor results, after its name.

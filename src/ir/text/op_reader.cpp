@@ -113,7 +113,7 @@ void OpReader::read_region(Region& region, std::span<const ArgumentHeader> argum
   if (++depth_ > limits::region_depth) {
     fail(ErrorCode::invalid_argument, "regions nest deeper than the limit of {}", limits::region_depth);
   }
-  const std::size_t outer_names = names_in_scope_.size();
+  const std::size_t outer_names = values_.size();
   source.expect('{');
   define_arguments(region, arguments);
   if (source.peek() == '^' && arguments.empty()) {
@@ -125,8 +125,7 @@ void OpReader::read_region(Region& region, std::span<const ArgumentHeader> argum
     if (source.peek() == '^') fail(ErrorCode::unsupported, "Hilo reads no regions of several blocks");
     read_op(region);
   }
-  for (; names_in_scope_.size() > outer_names; names_in_scope_.pop_back())
-    values_.erase(names_in_scope_.back());
+  values_.truncate(outer_names);
   --depth_;
 }
 
@@ -158,11 +157,11 @@ std::vector<ArgumentHeader> OpReader::read_arguments() {
 Value* OpReader::read_operand() {
   const std::size_t start = source.offset();
   const std::string_view name = source.sigil_name('%');
-  const auto found = values_.find(name);
-  if (found == values_.end()) {
+  const Definition* found = values_.find(name);
+  if (found == nullptr) {
     source.fail_at(start, ErrorCode::invalid_argument, "the value {} is not defined here", in_quotes(name));
   }
-  const auto [first, count] = found->second;
+  const auto [first, count] = *found;
   if (source.peek() != '#' || !is_digit(source.peek(1))) return first;
   source.take(1);
   const std::size_t index = source.number(DType::u32);
@@ -172,10 +171,9 @@ Value* OpReader::read_operand() {
 }
 
 void OpReader::define(std::string_view name, Definition definition, std::size_t offset) {
-  if (!values_.emplace(name, definition).second) {
+  if (!values_.add(name, definition)) {
     source.fail_at(offset, ErrorCode::invalid_argument, "the value {} is defined twice", in_quotes(name));
   }
-  names_in_scope_.push_back(name);
 }
 
 void OpReader::define_results(const Op& op, std::size_t first_group, std::size_t offset) {

@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "ir/op.hpp"
@@ -88,8 +87,7 @@ class OpReader {
   void define_results(const Op& op, std::size_t first_group, std::size_t offset);
   void define_arguments(Region& region, std::span<const ArgumentHeader> arguments);
 
-  std::unordered_map<std::string_view, Definition> values_;
-  std::vector<std::string_view> names_in_scope_;
+  NameTable<Definition> values_;
   std::vector<ResultGroup> open_results_;  // Of the ops that are being read, outermost first.
   std::vector<LateLocation> late_locations_;
   std::size_t depth_ = 0;

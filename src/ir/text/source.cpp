@@ -22,34 +22,29 @@ void Source::read_alias_definition() {
   bool is_new = false;
   if (name.starts_with('#') && accept_word("loc")) {
     expect('(');
-    is_new = locations_.emplace(name, read_location(*this)).second;
+    is_new = locations_.add(name, read_location(*this));
     expect(')');
   } else {
     Attribute value = name.starts_with('#') ? read_attribute(*this) : Attribute::type(read_type(*this));
     const std::size_t full_size = offset() - start + expanded_size_ - expanded_before;
-    is_new = aliases_.emplace(name, Alias{std::move(value), full_size}).second;
+    is_new = aliases_.add(name, {std::move(value), full_size});
   }
   if (!is_new) fail_at(start, ErrorCode::invalid_argument, "the alias {} is defined twice", in_quotes(name));
 }
 
-const Attribute& Source::expand_alias(std::string_view name, std::size_t start) {
-  const auto found = aliases_.find(name);
-  if (found == aliases_.end()) {
-    if (locations_.contains(name))
+Attribute Source::expand_alias(std::string_view name, std::size_t start) {
+  const Alias* found = aliases_.find(name);
+  if (found == nullptr) {
+    if (locations_.find(name) != nullptr)
       fail_at(start, ErrorCode::unsupported, "Hilo reads no locations in attributes");
     fail_at(start, ErrorCode::invalid_argument, "the alias {} is not defined", in_quotes(name));
   }
-  expanded_size_ += found->second.expanded_size;
+  expanded_size_ += found->expanded_size;
   if (expanded_size_ > std::max(limits::least_alias_expansion, limits::alias_expansion_factor * size())) {
     fail_at(start, ErrorCode::invalid_argument, "aliases expand past the limit of {} times the text",
             limits::alias_expansion_factor);
   }
-  return found->second.value;
-}
-
-const Location* Source::find_location_alias(std::string_view name) const {
-  const auto found = locations_.find(name);
-  return found == locations_.end() ? nullptr : &found->second;
+  return found->value;
 }
 
 std::string Source::opaque_body() {
@@ -66,7 +61,7 @@ std::string Source::opaque_body() {
     } else {
       token = take(1);
     }
-    if (token.size() > 1 && (aliases_.contains(token) || locations_.contains(token))) {
+    if (token.size() > 1 && (aliases_.find(token) != nullptr || locations_.find(token) != nullptr)) {
       body += to_string(expand_alias(token, token_start));
     } else {
       body += token;

@@ -9,6 +9,7 @@
 
 #include "ir/attribute.hpp"
 #include "ir/location.hpp"
+#include "ir/text/name_table.hpp"
 #include "ir/text/scanner.hpp"
 
 namespace hilo::ir::text {
@@ -33,9 +34,9 @@ class Source : public Scanner {
   /// Reads `#name = ...` or `!name = ...`.
   void read_alias_definition();
   /// What an alias stands for; a type's is a type attribute. The alias stands at `start`.
-  const Attribute& expand_alias(std::string_view name, std::size_t start);
+  Attribute expand_alias(std::string_view name, std::size_t start);
   /// Null if it is not defined, or not yet.
-  const Location* find_location_alias(std::string_view name) const;
+  const Location* find_location_alias(std::string_view name) const { return locations_.find(name); }
   /// `bracketed()` as text that can stand alone: on one line, with no comments and no aliases.
   std::string opaque_body();
 
@@ -45,7 +46,7 @@ class Source : public Scanner {
   SharedBytes resource(const std::string& name, std::size_t start);
 
   /// Tensor types by their spelling, so that each is parsed and stored once.
-  std::unordered_map<std::string_view, Type> known_types;
+  NameTable<Type> known_types;
 
  private:
   struct Alias {
@@ -61,8 +62,8 @@ class Source : public Scanner {
 
   std::size_t depth_ = 0;
   std::size_t expanded_size_ = 0;
-  std::unordered_map<std::string_view, Alias> aliases_;
-  std::unordered_map<std::string_view, Location> locations_;
+  NameTable<Alias> aliases_;
+  NameTable<Location> locations_;
   std::unordered_map<std::string, Resource> resources_;
   bool has_looked_ahead_ = false;
 };

@@ -103,15 +103,15 @@ Type read_known_tensor(Source& source) {
   constexpr std::size_t longest_spelling = 96;
   const std::string_view ahead = source.rest().substr(0, longest_spelling);
   const std::string_view spelling = ahead.substr(0, ahead.find('>') + 1);
-  if (const auto known = source.known_types.find(spelling); known != source.known_types.end()) {
+  if (const Type* known = source.known_types.find(spelling)) {
     source.take(spelling.size());
-    return known->second;
+    return *known;
   }
   source.expect_word("tensor");
   const Type type = read_tensor(source);
   if (!spelling.empty() && spelling.find_first_of("!#/,(") == std::string_view::npos &&
       spelling.find('<') == spelling.rfind('<')) {
-    source.known_types.emplace(spelling, type);
+    source.known_types.add(spelling, type);
   }
   return type;
 }
