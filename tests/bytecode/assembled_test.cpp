@@ -130,6 +130,23 @@ TEST_F(Assembled, ABadProgramIsInvalid) {
               invalid, {"main", "tensor<3xf32>", "tensor<2xf32>"}));
 }
 
+TEST_F(Assembled, WhatHasNoTextIsRefused) {
+  const auto with_metadata = [&](Assembler::Dialect dialect, const std::string& encoding) {
+    const std::uint64_t metadata = code.add_attribute(dialect, encoding);
+    return program(
+        {.name = "abs_v1", .location = code.add_attribute(Assembler::builtin, varints({13, 0, metadata}))});
+  };
+  const std::uint64_t text = code.add_text(Assembler::builtin, "outer");
+  EXPECT_TRUE(refused(with_metadata(Assembler::builtin, varints({5, text, 1, text})), ErrorCode::corrupt_data,
+                      {"in place of a symbol"}));
+  EXPECT_TRUE(
+      refused(with_metadata(Assembler::vhlo, varints({21, 2, 4})), ErrorCode::unsupported, {"stands alone"}));
+  code.visibility = "secret";
+  EXPECT_TRUE(refused(program({.name = "abs_v1"}), ErrorCode::invalid_argument, {"secret"}));
+  code.function_name = "";
+  EXPECT_TRUE(refused(program({.name = "abs_v1"}), ErrorCode::invalid_argument, {"needs a name"}));
+}
+
 TEST_F(Assembled, BadReferencesAndCountsAreDamage) {
   constexpr ErrorCode damaged = ErrorCode::corrupt_data;
   constexpr std::uint64_t huge = std::uint64_t{1} << 62;

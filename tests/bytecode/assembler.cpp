@@ -97,7 +97,7 @@ SharedBytes Assembler::file(std::uint64_t type, const std::string& body) {
       add_attribute(vhlo, varints({17, add_type(vhlo, varints({8, 1, type, 1, type}))}));
   const std::string main =
       op({.name = "func_v1",
-          .properties = {none, signature, none, add_text(vhlo, "main"), add_text(vhlo, "")},
+          .properties = {none, signature, none, add_text(vhlo, function_name), add_text(vhlo, visibility)},
           .region = body,
           .is_isolated = true});
   const std::string module =

@@ -48,11 +48,13 @@ class Assembler {
   /// `value_count` counts the arguments and the results of the ops.
   static std::string region(const std::vector<std::uint64_t>& argument_types, std::uint64_t value_count,
                             const std::vector<std::string>& ops);
-  /// A whole file, whose `main` has this body and declares that it takes and gives one value of `type`.
+  /// A whole file, whose one function has this body and declares that it takes and gives one value of `type`.
   SharedBytes file(std::uint64_t type, const std::string& body);
 
   std::string producer = "StableHLO_v1.22.0";
   std::uint64_t format = 6;
+  std::string function_name = "main";
+  std::string visibility;
 
  private:
   struct Entry {

@@ -17,4 +17,5 @@ function(hilo_add_fuzzer name count)
   set_tests_properties(fuzz_${name} PROPERTIES ENVIRONMENT "${hilo_test_environment}" SKIP_RETURN_CODE 77)
 endfunction()
 
+hilo_add_fuzzer(bytecode 5000)
 hilo_add_fuzzer(text 10000)

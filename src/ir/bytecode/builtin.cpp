@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ir/bytecode/dialects.hpp"
+#include "ir/limits.hpp"
 #include "ir/literals.hpp"
 
 namespace hilo::ir::bytecode {
@@ -87,6 +88,9 @@ Attribute read_typed_string(Fields& fields) {
 Attribute read_nested_symbol(Fields& fields) {
   const Attribute root = Attribute::symbol(fields.string_attribute());
   const std::vector<Attribute> inner = fields.attributes();
+  for (const Attribute& name : inner) {
+    if (!name.is(AttributeKind::symbol)) damaged("it has {} in place of a symbol", name.kind());
+  }
   fields.pay_for_text();
   return inner.empty() ? root : Attribute::opaque(formatted("{}::{}", root, joined(inner, "::")));
 }
@@ -108,18 +112,29 @@ Dims with_dynamic_marked(Dims sizes) {
   return sizes;
 }
 
-/// StableHLO's buffers have the identity map as their layout, which text leaves out.
-Type read_buffer_type_with_layout(Fields& fields) {
-  const Type buffer = read_buffer_type(fields);
-  const Attribute layout = fields.attribute();
+Attribute identity_map(std::size_t rank) {
+  std::vector<std::string> dims(rank);
+  for (std::size_t i = 0; i < rank; ++i) dims[i] = formatted("d{}", i);
+  return Attribute::opaque(formatted("affine_map<({0}) -> ({0})>", joined(dims)));
+}
+
+/// The two low bits give the kind of map, and the rest its rank. StableHLO has use for the identity alone.
+Attribute read_affine_map(Fields& fields) {
+  const std::uint64_t both = fields.varint();
+  if ((both & 3) != 0 || both >> 2 > limits::rank) fields.container().unsupported("this affine map");
+  return identity_map(both >> 2);
+}
+
+Type as_buffer(Fields& fields, const Type& tensor) {
   fields.pay_for_text();
-  const std::string text = to_string(layout);
-  const std::size_t from = text.find('(');
-  const std::string dims = from == std::string::npos ? "" : text.substr(from, text.find(')') - from + 1);
-  if (text != formatted("affine_map<{0} -> {0}>", dims)) {
-    fields.container().unsupported(formatted("a buffer with the layout {}", in_quotes(text)));
-  }
-  return buffer;
+  return Type::opaque("memref" + to_string(tensor).substr(std::string_view("tensor").size()));
+}
+
+Type read_buffer_type_with_layout(Fields& fields) {
+  const Type tensor = read_tensor_type(fields);
+  if (fields.attribute() != identity_map(tensor.rank()))
+    fields.container().unsupported("a buffer with a layout");
+  return as_buffer(fields, tensor);
 }
 
 std::uint32_t read_coordinate(Fields& fields) {
@@ -189,7 +204,7 @@ Type read_tensor_type(Fields& fields, const Attribute& encoding) {
   Dims dims = with_dynamic_marked(fields.integers());
   const ElementType element = fields.element();
   if (!encoding) return Type::tensor(element, std::move(dims));
-  if (encoding.name() == bounds_record) {
+  if (encoding.name() == bounds_part) {
     return Type::tensor(element, std::move(dims), with_dynamic_marked(encoding["bounds"].as_integers()));
   }
   fields.pay_for_text();
@@ -198,11 +213,7 @@ Type read_tensor_type(Fields& fields, const Attribute& encoding) {
   return Type::opaque(std::move(text));
 }
 
-Type read_buffer_type(Fields& fields) {
-  const Type tensor = read_tensor_type(fields);
-  fields.pay_for_text();
-  return Type::opaque("memref" + to_string(tensor).substr(std::string_view("tensor").size()));
-}
+Type read_buffer_type(Fields& fields) { return as_buffer(fields, read_tensor_type(fields)); }
 
 Type read_unranked_tensor_type(Fields& fields) {
   const ElementType element = fields.element();
@@ -226,6 +237,7 @@ Attribute builtin_attribute(Fields& fields, std::uint64_t code) {
     case 16: return read_dense_resource(fields);
     case 17: return read_array(fields);
     case 18: return read_dense(fields);
+    case 23: return read_affine_map(fields);
     default: fields.unknown("attribute", code);
   }
   // clang-format on
@@ -274,7 +286,7 @@ Type builtin_type(Fields& fields, std::uint64_t code) {
     case 10: return read_buffer_type_with_layout(fields);
     case 12: return Type::opaque("none");
     case 13: return read_tensor_type(fields);
-    case 14: return read_tensor_type(fields, fields.attribute());
+    case 14: return read_tensor_type(fields, fields.part(fields.varint()));
     case 15: return Type::tuple(fields.types());
     case 18: return read_unranked_tensor_type(fields);
     case 21: return scalar_type("tf32");

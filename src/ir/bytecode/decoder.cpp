@@ -63,6 +63,14 @@ void Decoder::check_nesting() const {
 }
 
 const Weighed<Attribute>& Decoder::attribute(std::uint64_t index) {
+  const Weighed<Attribute>& found = attribute_or_part(index);
+  if (const std::string_view name = found.value.name(); name == bounds_part || name == sub_axis_part) {
+    container_.unsupported(formatted("a {} that stands alone", name));
+  }
+  return found;
+}
+
+const Weighed<Attribute>& Decoder::attribute_or_part(std::uint64_t index) {
   auto& slot = item_at(attributes_, index, "attribute");
   if (slot.decoded) return *slot.decoded;
   check_nesting();

@@ -23,6 +23,10 @@ struct Weighed {
   std::uint64_t weight;
 };
 
+/// Two records that MLIR stores as attributes, and that the IR has only as parts of a type or another record.
+inline constexpr std::string_view bounds_part = "stablehlo.bounds";
+inline constexpr std::string_view sub_axis_part = "sub_axis_info";
+
 struct FunctionType {
   Types arguments;
   Types results;
@@ -51,6 +55,7 @@ class Decoder {
   template <class T, class Decode>
   const T& decode_once(Slot<T>& slot, const Entry& entry, std::size_t& depth, Decode decode);
   void check_nesting() const;
+  const Weighed<Attribute>& attribute_or_part(std::uint64_t index);
 
   const Container& container_;
   Budget& budget_;
@@ -69,6 +74,8 @@ class Fields : public Cursor {
   Fields(Decoder& decoder, const Entry& entry);
 
   Attribute attribute() { return include(decoder_.attribute(varint())); }
+  /// An attribute, or a part.
+  Attribute part(std::uint64_t index) { return include(decoder_.attribute_or_part(index)); }
   /// The absent attribute if the entry has none.
   Attribute optional_attribute();
   Type type() { return include(decoder_.type(varint())); }

@@ -38,9 +38,6 @@ Type read_unranked_tensor_type(Fields& fields);
 
 inline Type scalar_type(std::string_view spelling) { return Type::scalar(ElementType::named(spelling)); }
 
-/// The record that a tensor type's bounds pass through on their way into the type.
-inline constexpr std::string_view bounds_record = "stablehlo.bounds";
-
 /// The fields of one of StableHLO's records of integers, in the order of their encoding. A name that ends in
 /// "[]" is that of an array. There are none for any other record.
 std::vector<std::string_view> integer_record_fields(std::string_view record);

@@ -2,6 +2,7 @@
 #include "ir/bytecode/reader.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "ir/bytecode/decoder.hpp"
@@ -271,12 +272,17 @@ class ModuleReader {
     }
     function.result_attributes = dictionaries(attributes.erase("res_attrs"), type->results.size(), "result");
     function.visibility = attributes.erase("sym_visibility").string_or("");
-    budget_.spend(function.visibility.size());
+    constexpr std::array visibilities{"", "public", "private", "nested"};
+    if (std::ranges::count(visibilities, function.visibility) == 0) {
+      fail(ErrorCode::invalid_argument, "a function cannot be {}", in_quotes(function.visibility));
+    }
     function.attributes = std::move(attributes);
   }
 
   void read_function(Cursor& cursor, OpHead& head) {
-    Function& function = module_.add_function(head.attributes.erase("sym_name").as_string());
+    const Attribute name = head.attributes.erase("sym_name");
+    if (name.string_or("").empty()) fail(ErrorCode::invalid_argument, "a function needs a name");
+    Function& function = module_.add_function(name.as_string());
     function.location = head.location;
     in_context(formatted("in function {}", in_quotes(function.name())), [&] {
       read_body(cursor, head, Owner::function, function.body);

@@ -38,14 +38,16 @@ Attribute read_mesh(Fields& fields) {
 }
 
 Attribute read_sub_axis(Fields& fields) {
-  return Attribute::record("sdy.sub_axis_info", {{"pre_size", Attribute::integer(fields.signed_varint())},
-                                                 {"size", Attribute::integer(fields.signed_varint())}});
+  return Attribute::record(std::string(sub_axis_part),
+                           {{"pre_size", Attribute::integer(fields.signed_varint())},
+                            {"size", Attribute::integer(fields.signed_varint())}});
 }
 
 Attribute read_axis_ref(Fields& fields) {
   const Attribute name = Attribute::string(fields.string());
-  const Attribute part = fields.optional_attribute();
-  if (part && part.name() != "sdy.sub_axis_info") damaged("it has {} in place of a sub-axis", part.kind());
+  const auto [index, is_part] = fields.flagged();
+  const Attribute part = is_part ? fields.part(index) : Attribute();
+  if (part && part.name() != sub_axis_part) damaged("it has {} in place of a sub-axis", part.kind());
   return Attribute::record("sdy.axis_ref",
                            {{"name", name}, {"pre_size", part["pre_size"]}, {"size", part["size"]}});
 }

@@ -83,7 +83,7 @@ std::string read_quoted_name(Fields& fields, Encoding encoding) {
 Attribute read_axis_ref(Fields& fields, Encoding encoding) {
   std::string text = "#stablehlo.axis_ref<name = " + read_quoted_name(fields, encoding);
   if (encoding == Encoding::vhlo ? fields.varint() != 0 : fields.boolean()) {
-    const Attribute part = fields.attribute();
+    const Attribute part = fields.part(fields.varint());
     text += formatted(", sub_axis_info = ({}){}", part["pre_size"].as_integer(), part["size"].as_integer());
   }
   return Attribute::opaque(text + ">");
@@ -152,7 +152,7 @@ Type read_quantized_type(Fields& fields, bool is_per_axis) {
 
 std::vector<std::string_view> integer_record_fields(std::string_view record) {
   static constexpr auto records = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {bounds_record, "bounds[]"},
+      {bounds_part, "bounds[]"},
       {"stablehlo.channel_handle", "handle type"},
       {"stablehlo.conv",
        "input_batch_dimension input_feature_dimension input_spatial_dimensions[] "
@@ -168,7 +168,7 @@ std::vector<std::string_view> integer_record_fields(std::string_view record) {
       {"stablehlo.scatter",
        "update_window_dims[] inserted_window_dims[] input_batching_dims[] scatter_indices_batching_dims[] "
        "scatter_dims_to_operand_dims[] index_vector_dim"},
-      {"stablehlo.sub_axis_info", "pre_size size"},
+      {sub_axis_part, "pre_size size"},
   });
   for (const auto& [name, fields] : records) {
     if (name == record) return split(fields, ' ');
@@ -196,10 +196,10 @@ Attribute vhlo_attribute(Fields& fields, std::uint64_t code) {
     case 15: return read_dense(fields);
     case 16: return read_enumeration(fields, "stablehlo.transpose");
     case 17: return Attribute::type(fields.type());
-    case 18: return read_integer_record(fields, bounds_record);
+    case 18: return read_integer_record(fields, bounds_part);
     case 19: return read_enumeration(fields, "stablehlo.result_accuracy_mode");
     case 20: return read_result_accuracy(fields);
-    case 21: return read_integer_record(fields, "stablehlo.sub_axis_info");
+    case 21: return read_integer_record(fields, sub_axis_part);
     case 22: return read_axis_ref(fields, Encoding::vhlo);
     case 23: return read_mesh_groups(fields, Encoding::vhlo);
     case 24: return read_mesh_axis(fields, Encoding::vhlo);
@@ -233,7 +233,7 @@ Type vhlo_type(Fields& fields, std::uint64_t code) {
     case 18: return scalar_type("ui32");
     case 19: return scalar_type("ui64");
     case 20: return read_tensor_type(fields);
-    case 21: return read_tensor_type(fields, fields.attribute());
+    case 21: return read_tensor_type(fields, fields.part(fields.varint()));
     case 22: return Type::token();
     case 23: return Type::tuple(fields.types());
     case 24: return read_quantized_type(fields, false);
@@ -275,13 +275,13 @@ Attribute stablehlo_attribute(Fields& fields, std::uint64_t code) {
     case 10: return read_enumeration(fields, "stablehlo.rng_distribution");
     case 11: return read_integer_record(fields, "stablehlo.scatter");
     case 12: return read_enumeration(fields, "stablehlo.transpose");
-    case 13: return read_integer_record(fields, bounds_record);
+    case 13: return read_integer_record(fields, bounds_part);
     case 14: return read_integer_record(fields, "stablehlo.output_operand_alias");
     case 15: return read_dot_algorithm(fields);
     case 16: return read_enumeration(fields, "stablehlo.result_accuracy_mode");
     case 17: return read_result_accuracy(fields);
     case 18: return read_mesh_groups(fields, Encoding::plain);
-    case 19: return read_integer_record(fields, "stablehlo.sub_axis_info");
+    case 19: return read_integer_record(fields, sub_axis_part);
     case 20: return read_axis_ref(fields, Encoding::plain);
     case 21: return read_mesh_axis(fields, Encoding::plain);
     case 22: return read_mesh(fields, Encoding::plain);
