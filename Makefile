@@ -43,6 +43,7 @@ test-newer-plugin: everything $(NEWER_PLUGIN)/xla_cpu_pjrt.so
 bench: everything $(VENV)/installed
 	$(VENV)/bin/python -B bench/calls.py $(BUILD)
 	$(VENV)/bin/python -B bench/ir_peer.py $(BUILD)
+	$(VENV)/bin/python -B bench/bytecode.py $(BUILD)
 
 lint: everything $(VENV)/installed
 	@scripts/install-packages.sh lint

@@ -8,3 +8,6 @@ target_link_libraries(specialize_bench PRIVATE hilo_internal)
 
 add_executable(ir_bench ir_bench.cpp)
 target_link_libraries(ir_bench PRIVATE hilo_internal)
+
+add_executable(bytecode_timer bytecode_timer.cpp)
+target_link_libraries(bytecode_timer PRIVATE hilo_internal)
