@@ -12,3 +12,4 @@ endfunction()
 
 hilo_add_example(run_program "^\\[\\[7, 10\\], \\[15, 22\\]\\]" square.mlir)
 hilo_add_example(mandelbrot "area 1\\.5[0-9]" mandelbrot.mlir)
+hilo_add_example(gradient "^\\[\\[7, 11\\], \\[9, 13\\]\\]")

@@ -15,6 +15,7 @@ add_subdirectory(kernels)
 add_subdirectory(pjrt)
 add_subdirectory(runtime)
 add_subdirectory(trace)
+add_subdirectory(trace/linalg)
 add_subdirectory(trace/transforms)
 
 add_library(hilo_internal STATIC)

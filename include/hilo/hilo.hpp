@@ -11,6 +11,7 @@
 #include <hilo/executable.hpp>
 #include <hilo/host_call.hpp>
 #include <hilo/io.hpp>
+#include <hilo/linalg.hpp>
 #include <hilo/memory.hpp>
 #include <hilo/ops/creation.hpp>
 #include <hilo/ops/elementwise.hpp>
@@ -23,6 +24,7 @@
 #include <hilo/signature.hpp>
 #include <hilo/tensor.hpp>
 #include <hilo/trace.hpp>
+#include <hilo/transforms.hpp>
 #include <hilo/tree.hpp>
 #include <hilo/type.hpp>
 #include <hilo/value.hpp>

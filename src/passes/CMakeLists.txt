@@ -1,4 +1,5 @@
 target_sources(hilo_objects PRIVATE
+  lower_composites.cpp
   flatten_tuples.cpp
   lower_host_calls.cpp
   order_effects.cpp

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "formats/jax_export.hpp"
 #include "passes/flatten_tuples.hpp"
+#include "passes/lower_composites.hpp"
 #include "passes/select_entry.hpp"
 #include "passes/specialize.hpp"
 
@@ -42,7 +43,7 @@ ir::Elements scalar(const ir::Type& type, std::int64_t value) {
 
 }  // namespace
 
-Lowering::Lowering(Entry entry, const engine::Engine& engine, const CompileOptions& options)
+Lowering::Lowering(Entry entry, engine::Engine& engine, const CompileOptions& options)
     : entry_(std::move(entry)), engine_(engine), options_(options), signature_(entry_.signature()) {
   const JaxExport* exported = entry_.exported();
   if (exported != nullptr)
@@ -55,6 +56,8 @@ Lowering::Lowering(Entry entry, const engine::Engine& engine, const CompileOptio
 
   auto module = std::make_shared<ir::Module>(passes::select_entry(*original, entry_.symbol()));
   passes::flatten_tuples(*module, "main");
+  passes::lower_composites(
+      *module, [&] { return engine.platform() == "cpu" && engine.has_handler("lapack_dgetrf_ffi"); });
   const ir::Function& main = module->function("main");
   const auto is_token = [](const ir::Type& type) { return type.is_token(); };
   wiring_ = entry_.wiring(tokens_among(main.argument_types(), is_token),

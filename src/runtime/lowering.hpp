@@ -29,7 +29,7 @@ struct SizeArgument {
 class Lowering {
  public:
   /// Throws if the function cannot run on one device of this engine.
-  Lowering(Entry entry, const engine::Engine& engine, const CompileOptions& options);
+  Lowering(Entry entry, engine::Engine& engine, const CompileOptions& options);
 
   /// Empty if only the engine can tell. Then, and for any module that Hilo cannot read, see `unread_plan`.
   const std::optional<Signature>& signature() const noexcept { return signature_; }

@@ -1,0 +1,319 @@
+// Differentiating branches and loops, and choosing what they save for the backward pass.
+#include <algorithm>
+#include <map>
+#include <string>
+#include <utility>
+
+#include "ir/op_table.hpp"
+#include "ir/pointer_map.hpp"
+#include "trace/transforms/differentiator.hpp"
+#include "trace/transforms/regions.hpp"
+#include "trace/transforms/scan.hpp"
+
+namespace hilo::transforms {
+namespace {
+
+Flags present(const Terms& terms) {
+  Flags flags;
+  for (const Term term : terms) flags.push_back(static_cast<bool>(term));
+  return flags;
+}
+
+/// The flagged tangents from `start` to `stop`, with real zeros for symbolic ones.
+Terms packed(const Duals& duals, const Flags& flags, Index start, Index stop) {
+  Terms tangents;
+  for (Index i = start; i < stop; ++i) {
+    if (flags[i]) tangents.push_back(or_zeros(duals.tangents[i], duals.primals[i].type()));
+  }
+  return tangents;
+}
+
+Terms packed(const Duals& duals, const Flags& flags) { return packed(duals, flags, 0, std::ssize(flags)); }
+
+/// One term for each flag: the next of `terms`, from `next` on, or a symbolic zero.
+Terms unpacked(const Terms& terms, const Flags& flags, Index next = 0) {
+  Terms spread;
+  for (const bool flag : flags) spread.push_back(flag ? terms[next++] : Term());
+  return spread;
+}
+
+/// The primals, then the flagged tangents; first for the `carries` and then for the rest.
+Terms joint(const Duals& duals, const Flags& flags, Index carries) {
+  const Terms carried = concatenated(part_of(duals.primals, 0, carries), packed(duals, flags, 0, carries));
+  const Terms others = packed(duals, flags, carries, std::ssize(flags));
+  return concatenated(concatenated(carried, part_of(duals.primals, carries)), others);
+}
+
+Duals disjoint(const Terms& terms, const Flags& flags, Index carries) {
+  Duals duals;
+  Index next = 0;
+  for (const auto& [start, stop] : {std::pair<Index, Index>{0, carries}, {carries, std::ssize(flags)}}) {
+    for (Index i = start; i < stop; ++i) duals.primals.push_back(terms[next++]);
+    for (Index i = start; i < stop; ++i) duals.tangents.push_back(flags[i] ? terms[next++] : Term());
+  }
+  return duals;
+}
+
+Duals after_position(Term position, const Duals& duals) {
+  return {concatenated({position}, duals.primals), concatenated({Term()}, duals.tangents)};
+}
+
+/// Whether an op costs less to repeat in the backward pass than its result costs to keep.
+bool is_cheap(const ir::Op& op) {
+  const auto is_index = [](const ir::Value* x) {
+    return x->type().is_tensor() && x->type().rank() == 0 && !has_tangent(x->type());
+  };
+  switch (op.kind()) {
+    case OpKind::constant:
+    case OpKind::iota:
+    case OpKind::broadcast_in_dim:
+    case OpKind::reshape:
+      return true;
+    case OpKind::dynamic_slice:
+      return op.operand(0)->region() != op.parent();
+    default:
+      return op_info(op.kind()).has(ir::OpInfo::elementwise) && std::ranges::all_of(op.operands(), is_index);
+  }
+}
+
+/// Copies to `builder`, in order, the ops of `home` that `may_copy` allows and that `wanted` needs.
+ir::ValueMap copy_producers(const ir::Region& home, ir::Values wanted, ir::Builder& builder,
+                            const std::function<bool(const ir::Op&)>& may_copy) {
+  ir::PointerMap is_needed;
+  while (!wanted.empty()) {
+    const ir::Op* op = wanted.back()->producer();
+    wanted.pop_back();
+    if (op == nullptr || op->parent() != &home || is_needed[op] != 0 || !may_copy(*op)) continue;
+    is_needed.set(op, 1);
+    wanted.insert(wanted.end(), op->operands().begin(), op->operands().end());
+    for (ir::Value* captured : captures(*op)) wanted.push_back(captured);
+  }
+  ir::ValueMap copies;
+  for (const ir::Op& op : home) {
+    if (is_needed[&op] != 0) builder.clone(op, copies);
+  }
+  return copies;
+}
+
+/// Makes `linear` repeat the cheap ops of `home`, and gives the values of `home` that it still uses.
+ir::Values residuals(ir::Region& linear, const ir::Region& home) {
+  ir::Builder start = ir::Builder::at_start(linear);
+  const ir::ValueMap copies = copy_producers(home, captures(linear), start, is_cheap);
+  ir::walk(linear, [&](ir::Op& op) { op.set_operands(copies[op.operands()]); });
+  ir::Values found = captures(linear);
+  std::erase_if(found, [&](const ir::Value* value) { return value->region() != &home; });
+  return found;
+}
+
+/// Computes before the loop the residuals that are the same at every step, and gives the others.
+ir::Values hoist_invariant(const ir::Values& saved, const ir::Region& body) {
+  ir::PointerMap is_invariant;
+  const auto is_fixed = [&](const ir::Value* x) {
+    return x->region() != &body || (x->producer() != nullptr && is_invariant[x->producer()] != 0);
+  };
+  for (const ir::Op& op : body) {
+    if (std::ranges::all_of(op.operands(), is_fixed) && std::ranges::all_of(captures(op), is_fixed) &&
+        !has_effects(op)) {
+      is_invariant.set(&op, 1);
+    }
+  }
+  const ir::ValueMap copies =
+      copy_producers(body, saved, Scope::builder(), [&](const ir::Op& op) { return is_invariant[&op] != 0; });
+  ir::Values varying;
+  for (ir::Value* value : saved) {
+    if (copies.contains(value)) {
+      value->replace_uses_with(copies[value]);
+    } else {
+      varying.push_back(value);
+    }
+  }
+  return varying;
+}
+
+/// Adds the linear map's ops, and gives its flagged results.
+Terms apply_linear(const Linearization& made, const ir::Types& results, const Terms& tangents,
+                   const Flags& wanted, ir::ValueMap& saved) {
+  const Terms all = unpacked(
+      terms_of(Scope::builder().inline_region(*made.linear, values_of(tangents), saved)), made.has_tangent);
+  Terms flagged;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i]) flagged.push_back(or_zeros(all[i], results[i]));
+  }
+  return flagged;
+}
+
+/// Ends a region that was left open with more results.
+void return_also(ir::Region& region, const std::function<Terms()>& more) {
+  const Scope scope(Scope::module(), ir::Builder::before(region.terminator()));
+  region.terminator().set_operands(values_of(concatenated(terms_of(region.returned()), more())));
+}
+
+Terms branch_like(const ir::Op& op, Term index, ir::Regions branches) {
+  return terms_of(Scope::builder().infer(op.kind(), {index.get()}, {}, std::move(branches)).results());
+}
+
+}  // namespace
+
+Duals Differentiator::forward_branch(const ir::Op& op) {
+  const Index count = std::ssize(op.results());
+  Flags is_active(count);
+  std::vector<Duals> outcomes;
+  ir::Regions branches;
+  for (const auto& source : op.regions()) {
+    branches.push_back(
+        make_region({}, [&](const Terms&) { return outcomes.emplace_back(run(*source, {})).primals; }));
+    widen(is_active, present(outcomes.back().tangents), count);
+  }
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    return_also(*branches[i], [&] { return packed(outcomes[i], is_active); });
+  }
+  return disjoint(branch_like(op, primals_[op.operand(0)], std::move(branches)), is_active, count);
+}
+
+Duals Differentiator::forward_while(const ir::Op& op) {
+  const Duals start = duals_of(op.operands());
+  const Index count = std::ssize(start.primals);
+  for (Flags is_active = present(start.tangents);;) {
+    const Terms state = joint(start, is_active, count);
+    bool is_wider = false;
+    auto body = make_region(types_of(state), [&](const Terms& now) {
+      const Duals next = run(op.region(1), disjoint(now, is_active, count));
+      is_wider = widen(is_active, present(next.tangents), count);
+      return joint(next, is_active, count);
+    });
+    if (is_wider) continue;
+    auto condition = make_region(types_of(state), [&](const Terms& now) {
+      return terms_of(
+          Scope::builder().inline_region(op.region(0), values_of(part_of(now, 0, count)), primals_));
+    });
+    return disjoint(emit_with(OpKind::while_, state, {}, std::move(condition), std::move(body)), is_active,
+                    count);
+  }
+}
+
+Duals Differentiator::forward_scan(const ir::Op& op) {
+  const Duals operands = duals_of(op.operands());
+  const Index carries = Scan::of(op).carries;
+  for (Flags is_active = present(operands.tangents);;) {
+    Scan scan = Scan::of(op);
+    scan.carries += std::count(is_active.begin(), is_active.begin() + carries, true);
+    const Terms inputs = joint(operands, is_active, carries);
+    Flags has_output;
+    bool is_wider = false;
+    auto body = make_region(scan.body_types(inputs), [&](const Terms& now) {
+      const Duals next =
+          run(op.region(), after_position(now[0], disjoint(part_of(now, 1), is_active, carries)));
+      has_output = present(next.tangents);
+      is_wider = widen(is_active, has_output, carries);
+      widen(has_output, is_active, carries);
+      return joint(next, has_output, carries);
+    });
+    if (!is_wider) return disjoint(scan.add(inputs, std::move(body)), has_output, carries);
+  }
+}
+
+Duals Differentiator::split_branch(const ir::Op& op) {
+  const Index count = std::ssize(op.results());
+  Flags is_active(count);
+  std::vector<Linearization> halves;
+  ir::Regions branches;
+  // Branches share the results that hold residuals: `slots` has their types, and `saved` each branch's
+  // values.
+  ir::Types slots;
+  std::vector<Terms> saved;
+  for (const auto& source : op.regions()) {
+    branches.push_back(make_region(
+        {}, [&](const Terms&) { return terms_of(halves.emplace_back(linearize(*source, {}, {})).results); }));
+    widen(is_active, halves.back().has_tangent, count);
+    Terms& own = saved.emplace_back(slots.size());
+    std::map<std::string, std::vector<std::size_t>> free_slots;
+    for (std::size_t slot = 0; slot < slots.size(); ++slot)
+      free_slots[to_string(slots[slot])].push_back(slot);
+    for (ir::Value* residual : residuals(*halves.back().linear, *branches.back())) {
+      std::vector<std::size_t>& fitting = free_slots[to_string(residual->type())];
+      if (fitting.empty()) {
+        slots.push_back(residual->type());
+        own.emplace_back(residual);
+      } else {
+        own[fitting.back()] = residual;
+        fitting.pop_back();
+      }
+    }
+  }
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    return_also(*branches[i], [&] {
+      Terms filled = saved[i];
+      filled.resize(slots.size());
+      for (std::size_t slot = 0; slot < slots.size(); ++slot)
+        filled[slot] = or_zeros(filled[slot], slots[slot]);
+      return filled;
+    });
+  }
+  const Term index = primals_[op.operand(0)];
+  const Terms results = branch_like(op, index, std::move(branches));
+  ir::Regions linear;
+  for (std::size_t i = 0; i < halves.size(); ++i) {
+    ir::ValueMap map;
+    for (std::size_t slot = 0; slot < saved[i].size(); ++slot) {
+      if (saved[i][slot]) map.set(saved[i][slot].get(), results[count + slot].get());
+    }
+    linear.push_back(make_region({}, [&](const Terms&) {
+      return apply_linear(halves[i], ir::types_of(op.results()), {}, is_active, map);
+    }));
+  }
+  return {part_of(results, 0, count), unpacked(branch_like(op, index, std::move(linear)), is_active)};
+}
+
+Duals Differentiator::split_scan(const ir::Op& op) {
+  const Scan scan = Scan::of(op);
+  const Duals operands = duals_of(op.operands());
+  Flags is_active = present(operands.tangents);
+  Linearization half;
+  std::unique_ptr<ir::Region> body;
+  do {
+    Flags flags = is_active;
+    flags.insert(flags.begin(), false);
+    body = make_region(scan.body_types(operands.primals), [&](const Terms& now) {
+      half = linearize(op.region(), now, flags);
+      return terms_of(half.results);
+    });
+  } while (widen(is_active, half.has_tangent, scan.carries));
+  Flags has_output = half.has_tangent;
+  widen(has_output, is_active, scan.carries);
+
+  // The position and the slices of the inputs are there to be read again. The rest is stacked.
+  ir::Value* position = body->argument(0);
+  ir::Values saved = hoist_invariant(residuals(*half.linear, *body), *body);
+  std::erase(saved, position);
+  const auto is_slice = [&](const ir::Value* x) {
+    return !x->producer() && std::cmp_greater(x->index(), scan.carries);
+  };
+  ir::PointerMap places;  // Among the results, counted from 1.
+  ir::Values returned(body->returned().begin(), body->returned().end());
+  for (std::size_t i = scan.carries; i < returned.size(); ++i) places.set(returned[i], i + 1);
+  for (ir::Value* value : saved) {
+    if (is_slice(value) || places[value] != 0) continue;
+    returned.push_back(value);
+    places.set(value, returned.size());
+  }
+  body->terminator().set_operands(std::move(returned));
+  const Terms results = scan.add(operands.primals, std::move(body));
+
+  Terms inputs = packed(operands, is_active);
+  const std::size_t first_saved = inputs.size() + 1;
+  for (const ir::Value* value : saved) {
+    inputs.push_back(is_slice(value) ? operands.primals[value->index() - 1] : results[places[value] - 1]);
+  }
+  Scan linear = scan;
+  linear.carries = std::count(is_active.begin(), is_active.begin() + scan.carries, true);
+  const Terms tangents = linear.add(inputs, [&](const Terms& now) {
+    ir::ValueMap map;
+    map.set(position, now[0].get());
+    for (std::size_t i = 0; i < saved.size(); ++i) map.set(saved[i], now[first_saved + i].get());
+    return apply_linear(half, ir::types_of(op.region().returned()),
+                        concatenated({Term()}, unpacked(now, is_active, 1)), has_output, map);
+  });
+  return {part_of(results, 0, std::ssize(op.results())), unpacked(tangents, has_output)};
+}
+
+}  // namespace hilo::transforms
