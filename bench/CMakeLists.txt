@@ -11,3 +11,5 @@ target_link_libraries(ir_bench PRIVATE hilo_internal)
 
 add_executable(bytecode_timer bytecode_timer.cpp)
 target_link_libraries(bytecode_timer PRIVATE hilo_internal)
+add_executable(host_calls_bench host_calls.cpp)
+target_link_libraries(host_calls_bench PRIVATE hilo)

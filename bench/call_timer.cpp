@@ -12,7 +12,8 @@
 #include <cstring>
 #include <fstream>
 #include <functional>
-#include <hilo/hilo.hpp>
+#include <hilo/device.hpp>
+#include <hilo/engines.hpp>
 #include <iomanip>
 #include <iostream>
 #include <map>

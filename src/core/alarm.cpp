@@ -17,7 +17,7 @@ class Schedule {
     const std::lock_guard lock(mutex_);
     if (!is_served_) run_in_background([this] { serve(); });
     is_served_ = true;
-    const auto added = tasks_.try_emplace({time, ++count_}, std::move(task)).first;
+    const auto added = tasks_.emplace(Alarm::Key(time, ++count_), std::move(task)).first;
     if (time < wakes_at_) earlier_task_.notify_one();
     return added->first;
   }

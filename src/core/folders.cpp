@@ -48,7 +48,7 @@ std::optional<fs::path> cache_folder() {
 std::optional<fs::path> trusted_cache_folder(std::string_view name) {
   const auto root = cache_folder();
   if (!root) return std::nullopt;
-  const fs::path folder = *root / name;
+  fs::path folder = *root / name;
   struct stat status{};
   if (stat(folder.c_str(), &status) != 0) {
     std::error_code ignored;

@@ -104,7 +104,8 @@ void Ffi::register_handlers() {
   table_ = table_in_last_query;
   if (table_ == nullptr)
     fail(ErrorCode::unsupported, "it ignores handlers for the platform {}", in_quotes(platform));
-  for (const std::string_view target : {passes::waiting_target, passes::computing_target}) {
+  for (const std::string& target :
+       {std::string(passes::waiting_target), std::string(passes::computing_target)}) {
     XLA_FFI_Handler_Register_Args args{.struct_size = XLA_FFI_Handler_Register_Args_STRUCT_SIZE,
                                        .name = {target.data(), target.size()},
                                        .platform = {platform.data(), platform.size()},

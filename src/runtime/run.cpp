@@ -9,7 +9,7 @@ namespace {
 
 using Direction = detail::Feeds::Direction;
 
-const std::shared_ptr<detail::HostRun>& with_queues(const std::shared_ptr<detail::HostRun>& host) {
+std::shared_ptr<detail::HostRun> with_queues(const std::shared_ptr<detail::HostRun>& host) {
   if (!host) fail(ErrorCode::invalid_argument, "the program has no infeed or outfeed");
   return host;
 }

@@ -24,6 +24,7 @@ void Variant::compile() const {
 // Calls are checked against the caller's signature alone, and an engine may trust what it is given.
 void Variant::require_fit(const Signature& engines_own) const {
   std::vector<Type> arguments;
+  arguments.reserve(wiring_.arguments.size());
   for (const auto& [kind, number] : wiring_.arguments) {
     arguments.push_back(kind == ArgumentSource::Kind::caller  ? signature_.arguments.at(number).type
                         : kind == ArgumentSource::Kind::token ? Type::token()

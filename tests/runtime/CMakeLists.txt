@@ -14,6 +14,9 @@ hilo_add_gtest(runtime hilo
   call_test.cpp
   compile_test.cpp
   device_test.cpp
-  plugin_test.cpp)
+  plugin_test.cpp
+  program_test.cpp)
 target_link_libraries(runtime_test PRIVATE runtime_test_programs ${CMAKE_DL_LIBS})
 add_dependencies(runtime_test hilo-compile-helper mock_plugin)
+
+hilo_add_pytest(processes test_processes.py)

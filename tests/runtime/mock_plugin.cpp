@@ -27,7 +27,7 @@ void check_padding(const Struct* args, std::size_t known_size) {
 }
 
 std::string describe(const PJRT_NamedValue& option) {
-  const std::string name(option.name, option.name_size);
+  std::string name(option.name, option.name_size);
   switch (option.type) {
     case PJRT_NamedValue_kString:
       return name + ":string=" + std::string(option.string_value, option.value_size);

@@ -1,7 +1,9 @@
 // Small programs and shorthands for the runtime's tests.
 #pragma once
 
-#include <hilo/hilo.hpp>
+#include <hilo/cache.hpp>
+#include <hilo/device.hpp>
+#include <hilo/engines.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
