@@ -52,9 +52,14 @@ PJRT_Buffer_Type buffer_type(DType dtype) { return table.at(static_cast<std::siz
 
 int primitive_type(DType dtype) { return table.at(static_cast<std::size_t>(dtype)).primitive_type; }
 
+// Every host call asks for each of its arrays.
 std::optional<DType> from_primitive_type(int number) {
-  const auto* found = std::ranges::find(table, number, &Numbers::primitive_type);
-  return found == table.end() ? std::nullopt : std::optional(found->dtype);
+  static constexpr auto by_number = [] {
+    std::array<std::optional<DType>, std::ranges::max(table, {}, &Numbers::primitive_type).primitive_type + 1> all{};
+    for (const Numbers& entry : table) all[entry.primitive_type] = entry.dtype;
+    return all;
+  }();
+  return number >= 0 && number < std::ssize(by_number) ? by_number[number] : std::nullopt;
 }
 
 }  // namespace hilo::pjrt

@@ -27,10 +27,25 @@ HostAttribute numbers(XLA_FFI_DataType number, const void* data, std::size_t cou
 
 const XLA_FFI_Buffer& as_buffer(const void* entry) { return *static_cast<const XLA_FFI_Buffer*>(entry); }
 
-std::size_t total_rank(std::span<void* const> buffers) {
-  std::size_t total = 0;
-  for (const void* entry : buffers) total += static_cast<std::size_t>(as_buffer(entry).rank);
-  return total;
+// One of the strings that lowering adds. They are looked for on every call, and sort last.
+inline const XLA_FFI_ByteSpan* added_text(const XLA_FFI_Attrs& attributes, std::string_view name) {
+  for (std::int64_t i = attributes.size; i-- > 0;) {
+    const std::string_view key = text_of(*attributes.names[i]);
+    if (key.empty() || static_cast<unsigned char>(key.front()) < '~') break;
+    if (key == name && attributes.types[i] == XLA_FFI_AttrType_STRING) {
+      return static_cast<const XLA_FFI_ByteSpan*>(attributes.attrs[i]);
+    }
+  }
+  return nullptr;
+}
+
+template <class View>
+void add_views(std::span<void* const> buffers, Arena::List<View>& views) {
+  for (const void* entry : buffers) {
+    const XLA_FFI_Buffer& buffer = as_buffer(entry);
+    if (buffer.dtype == XLA_FFI_DataType_TOKEN) continue;
+    views.emplace_back(dtype_from(buffer.dtype), std::span(buffer.dims, buffer.rank), buffer.data);
+  }
 }
 
 }  // namespace
@@ -69,10 +84,9 @@ std::optional<HostAttribute> find_attribute(const XLA_FFI_Attrs& attributes, std
 }
 
 passes::HostCallLabel label_of(const XLA_FFI_CallFrame& frame) {
-  const auto label = find_attribute(frame.attrs, passes::label_attribute);
-  if (!label || label->bytes.empty()) fail(ErrorCode::invalid_argument, "a host call has no label");
-  const std::string_view text = as_text(label->bytes);
-  return {static_cast<passes::HostCallKind>(text.front()), text.substr(1)};
+  const XLA_FFI_ByteSpan* label = added_text(frame.attrs, passes::label_attribute);
+  if (label == nullptr || label->len == 0) fail(ErrorCode::invalid_argument, "a host call has no label");
+  return {static_cast<passes::HostCallKind>(*label->ptr), {label->ptr + 1, label->len - 1}};
 }
 
 FfiFrame::FfiFrame(const XLA_FFI_CallFrame& frame, detail::HostContext& of_run, passes::HostCallLabel called)
@@ -80,29 +94,24 @@ FfiFrame::FfiFrame(const XLA_FFI_CallFrame& frame, detail::HostContext& of_run, 
       table_(*frame.api),
       execution_(may_wait(called.kind) ? nullptr : frame.ctx),
       attributes_(frame.attrs),
-      dims_(arena_.list<std::int64_t>(0)),
       operands_(arena_.list<InputView>(frame.args.size)),
       results_(arena_.list<OutputView>(frame.rets.size)) {
-  const std::span<void* const> inputs(frame.args.args, frame.args.size);
-  const std::span<void* const> outputs(frame.rets.rets, frame.rets.size);
-  dims_.reserve(total_rank(inputs) + total_rank(outputs));
-  const auto narrow = attribute(passes::narrow_types_attribute);
-  const auto true_types = narrow ? split(as_text(narrow->bytes), ',') : std::vector<std::string_view>();
-
-  const auto add_views = [&](std::span<void* const> buffers, auto& views) {
-    for (const void* entry : buffers) {
-      const XLA_FFI_Buffer& buffer = as_buffer(entry);
-      if (buffer.dtype == XLA_FFI_DataType_TOKEN) continue;
-      const DType dtype = narrow ? parse_dtype(true_types.at(operands_.size() + results_.size())).value()
-                                 : dtype_from(buffer.dtype);
-      for (const std::int64_t size : std::span(buffer.dims, buffer.rank)) dims_.push_back(size);
-      views.emplace_back(dtype, std::span(dims_).last(buffer.rank), buffer.data);
-    }
-  };
-  add_views(inputs, operands_);
-  add_views(outputs, results_);
+  add_views(std::span(frame.args.args, frame.args.size), operands_);
+  add_views(std::span(frame.rets.rets, frame.rets.size), results_);
   operands = operands_;
   results = results_;
+  if (const XLA_FFI_ByteSpan* narrow = added_text(frame.attrs, passes::narrow_types_attribute)) {
+    const auto names = split(text_of(*narrow), ',');
+    change_views([&, position = std::size_t{0}](auto& view) mutable {
+      view = {parse_dtype(names.at(position++)).value(), view.dims(), view.bytes().data()};
+    });
+  }
+}
+
+void FfiFrame::outlive_frame() {
+  change_views([&](auto& view) {
+    view = {view.dtype(), own_dims_.emplace_front(view.dims().begin(), view.dims().end()), view.bytes().data()};
+  });
 }
 
 std::size_t FfiFrame::thread_count() const {

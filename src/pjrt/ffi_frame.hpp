@@ -3,6 +3,8 @@
 
 #include <xla/ffi/api/c_api.h>
 
+#include <forward_list>
+
 #include "core/arena.hpp"
 #include "engine/host_call.hpp"
 
@@ -16,11 +18,13 @@ std::optional<detail::HostAttribute> find_attribute(const XLA_FFI_Attrs& attribu
 
 passes::HostCallLabel label_of(const XLA_FFI_CallFrame& frame);
 
-/// The arrays are where XLA has them. A call that may wait can outlive XLA's frame: it refers only to
-/// attributes, which belong to the executable, and its parallel work goes to Hilo's threads.
+/// The arrays are where XLA has them. The parallel work of a call that may wait goes to Hilo's threads.
 class FfiFrame final : public detail::HostFrame {
  public:
   FfiFrame(const XLA_FFI_CallFrame& frame, detail::HostContext& of_run, passes::HostCallLabel called);
+
+  /// For a call that may wait. It then refers only to attributes, which belong to the executable.
+  void outlive_frame();
 
   std::optional<detail::HostAttribute> attribute(std::string_view name) const override {
     return find_attribute(attributes_, name);
@@ -29,11 +33,17 @@ class FfiFrame final : public detail::HostFrame {
   void schedule(std::function<void()> task) const override;
 
  private:
+  template <class Change>
+  void change_views(Change change) {
+    for (InputView& view : operands_) change(view);
+    for (OutputView& view : results_) change(view);
+  }
+
   const XLA_FFI_Api& table_;
   XLA_FFI_ExecutionContext* execution_;
   XLA_FFI_Attrs attributes_;
   Arena arena_;
-  Arena::List<std::int64_t> dims_;
+  std::forward_list<Dims> own_dims_;
   Arena::List<InputView> operands_;
   Arena::List<OutputView> results_;
 };

@@ -103,6 +103,7 @@ XLA_FFI_Error* FfiRun::forward(XLA_FFI_CallFrame& frame, std::string_view target
 void FfiRun::move_to_own_thread(XLA_FFI_CallFrame& frame, passes::HostCallLabel label) {
   const XLA_FFI_Api& table = *frame.api;
   auto call = std::make_shared<FfiFrame>(frame, host_, label);
+  call->outlive_frame();
   XLA_FFI_Future_Create_Args created{XLA_FFI_Future_Create_Args_STRUCT_SIZE};
   check(table, table.XLA_FFI_Future_Create(&created));
   frame.future = created.future;
