@@ -37,7 +37,9 @@ bool Compiler::uses_helper() const {
 }
 
 std::pair<Compiled, LoadedExecutable> Compiler::load(const SharedBytes& code) const {
-  std::string options = encode(options_);
+  // Without the defaults, which only the compiler reads: each run of a portable executable copies its
+  // options.
+  std::string options = encode({request_.options.xla, options_.device_id});
   LoadedExecutable executable = client_.deserialize(code.text(), options);
   return {Compiled{executable.interface(), code, {}, std::move(options)}, std::move(executable)};
 }

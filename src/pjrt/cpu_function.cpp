@@ -17,6 +17,9 @@ using namespace std::chrono_literals;
 constexpr auto longest_spin = 12us;
 constexpr auto quick_run = 20us;
 
+// XLA runs the smallest programs on the caller's thread. After this many, it is not worth asking.
+constexpr int sign_of_running_inline = 64;
+
 // A run waits for a lane about as long as it takes itself, before it has more lanes made.
 constexpr auto least_patience = 1ms;
 
@@ -55,7 +58,11 @@ void CpuFunction::await(const Api& api, Owned<PJRT_Event> end) const {
     succeeds([&] { is_ready = api.call(PJRT_Event_IsReady_Args{.event = end.get()}).is_ready; });
     return is_ready;
   };
-  if (end == nullptr || has_ended()) return api.await(end.release());
+  const int streak = runs_ended_at_once_.load(std::memory_order_relaxed);
+  if (end == nullptr || streak >= sign_of_running_inline) return api.await(end.release());
+  const bool ended_at_once = has_ended();
+  runs_ended_at_once_.store(ended_at_once ? streak + 1 : 0, std::memory_order_relaxed);
+  if (ended_at_once) return api.await(end.release());
 
   const auto started = Clock::now();
   if (last_wait_.load(std::memory_order_relaxed) < quick_run) {

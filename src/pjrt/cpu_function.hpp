@@ -39,6 +39,7 @@ class CpuFunction final : public engine::Function {
   mutable std::vector<OnClient> loaded_;
   /// How long the last run that went to XLA's threads was waited for.
   mutable std::atomic<std::chrono::nanoseconds> last_wait_ = std::chrono::nanoseconds(0);
+  mutable std::atomic<int> runs_ended_at_once_ = 0;
 };
 
 }  // namespace hilo::pjrt

@@ -55,7 +55,8 @@ int primitive_type(DType dtype) { return table.at(static_cast<std::size_t>(dtype
 // Every host call asks for each of its arrays.
 std::optional<DType> from_primitive_type(int number) {
   static constexpr auto by_number = [] {
-    std::array<std::optional<DType>, std::ranges::max(table, {}, &Numbers::primitive_type).primitive_type + 1> all{};
+    std::array<std::optional<DType>, std::ranges::max(table, {}, &Numbers::primitive_type).primitive_type + 1>
+        all{};
     for (const Numbers& entry : table) all[entry.primitive_type] = entry.dtype;
     return all;
   }();

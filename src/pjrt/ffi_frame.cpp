@@ -110,7 +110,8 @@ FfiFrame::FfiFrame(const XLA_FFI_CallFrame& frame, detail::HostContext& of_run, 
 
 void FfiFrame::outlive_frame() {
   change_views([&](auto& view) {
-    view = {view.dtype(), own_dims_.emplace_front(view.dims().begin(), view.dims().end()), view.bytes().data()};
+    view = {view.dtype(), own_dims_.emplace_front(view.dims().begin(), view.dims().end()),
+            view.bytes().data()};
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <hilo/buffer.hpp>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/completion.hpp"
@@ -27,6 +28,19 @@ class Shard {
   std::size_t byte_size_;
 };
 
+/// A list of shards that needs no memory of its own for the first.
+class Shards {
+ public:
+  const Shard& front() const { return first_.value(); }
+  void add(Shard shard) {
+    first_ ? others_.emplace_back(std::move(shard)) : first_.emplace(std::move(shard));
+  }
+
+ private:
+  std::optional<Shard> first_;
+  std::vector<Shard> others_;
+};
+
 /// A buffer's data. Runs, transfers and views hold it too, so freeing the buffer cannot take it from them,
 /// and a run that is its only holder may overwrite it.
 struct Contents {
@@ -36,13 +50,13 @@ struct Contents {
     return shards.front().memory();
   }
   void add_shard(std::unique_ptr<engine::Memory> memory, const Type& type) {
-    shards.emplace_back(*device, std::move(memory), type.byte_size());
+    shards.add({*device, std::move(memory), type.byte_size()});
   }
 
   std::shared_ptr<DeviceState> device;
   /// Null if the shards were there from the start. Otherwise they may be read once it has finished.
   std::shared_ptr<Completion> pending = {};
-  std::vector<Shard> shards = {};
+  Shards shards = {};
 };
 
 class BufferState {
