@@ -18,6 +18,15 @@ namespace {
   fail_with_errno(error_number, formatted("{} {}", verb, in_quotes(name)));
 }
 
+// The descriptor that a name such as /dev/stdout stands for.
+std::optional<int> descriptor_named(const std::filesystem::path& path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  if (path.parent_path() != "/dev/fd" && path.parent_path() != "/proc/self/fd") return std::nullopt;
+  const auto number = parse_integer(path.filename().native());
+  return number && std::in_range<int>(*number) ? std::optional(static_cast<int>(*number)) : std::nullopt;
+}
+
 }  // namespace
 
 Descriptor::~Descriptor() {
@@ -65,8 +74,19 @@ void write_all(int descriptor, std::span<const std::byte> bytes, std::string_vie
   }
 }
 
+bool is_stream(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return descriptor_named(path) || std::filesystem::is_other(path, ignored);
+}
+
 AtomicFile::AtomicFile(const std::filesystem::path& path, Durability durability)
     : path_(path), durability_(durability) {
+  // Replacing the file behind a redirected stream would lose what else is written to that stream.
+  if (const auto stream = descriptor_named(path)) {
+    file_ = Descriptor(fcntl(*stream, F_DUPFD_CLOEXEC, 0));
+    if (!file_) fail_to("write", path.native());
+    return;
+  }
   struct stat existing{};
   const bool exists = stat(path.c_str(), &existing) == 0;
   if (exists && !S_ISREG(existing.st_mode)) {

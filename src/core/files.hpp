@@ -37,8 +37,11 @@ SharedBytes read_file(const std::filesystem::path& path);
 
 void write_all(int descriptor, std::span<const std::byte> bytes, std::string_view name);
 
+/// Whether this names a device, a pipe, or an open descriptor such as /dev/stdout.
+bool is_stream(const std::filesystem::path& path);
+
 /// A file that takes its name only on `commit`. Until then an earlier file of that name is untouched, and
-/// destruction leaves nothing behind. A symbolic link is followed; a device or a pipe is written directly.
+/// destruction leaves nothing behind. A symbolic link is followed; a stream is written directly.
 class AtomicFile {
  public:
   enum class Durability {

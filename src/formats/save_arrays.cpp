@@ -21,16 +21,16 @@ ArrayFormat format_for(const fs::path& path) {
   for (const auto format : {ArrayFormat::npy, ArrayFormat::npz, ArrayFormat::safetensors}) {
     if (name.ends_with(formatted(".{}", format))) return format;
   }
-  if (std::error_code ignored; fs::is_other(path, ignored)) return ArrayFormat::npy;  // A pipe or a device.
+  if (is_stream(path)) return ArrayFormat::npy;
   fail(ErrorCode::invalid_argument,
        "cannot tell what to write to {}; end its name in .npy, .npz or .safetensors",
        in_quotes(path.native()));
 }
 
-// Where a write to `path` lands; empty for a pipe or a device.
+// Where a write to `path` lands; empty for a stream.
 fs::path file_behind(const fs::path& path) {
+  if (is_stream(path)) return {};
   std::error_code failure;
-  if (fs::is_other(path, failure)) return {};
   fs::path resolved = fs::weakly_canonical(fs::absolute(path, failure), failure);
   return failure ? path : resolved;
 }
