@@ -19,3 +19,4 @@ endfunction()
 
 hilo_add_fuzzer(bytecode 5000)
 hilo_add_fuzzer(text 10000)
+hilo_add_fuzzer(jax_export 20000)
