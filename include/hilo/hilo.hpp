@@ -3,6 +3,7 @@
 #include <hilo/api.hpp>
 #include <hilo/buffer.hpp>
 #include <hilo/cache.hpp>
+#include <hilo/check.hpp>
 #include <hilo/device.hpp>
 #include <hilo/dtype.hpp>
 #include <hilo/engines.hpp>

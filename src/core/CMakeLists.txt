@@ -1,6 +1,7 @@
 target_sources(hilo_objects PRIVATE
   alarm.cpp
   bytes.cpp
+  check_rule.cpp
   child_process.cpp
   completion.cpp
   digest.cpp

@@ -49,5 +49,7 @@ void clear_spare_bits(Tensor& tensor);
 
 /// One element, as `to_string(tensor)` shows it.
 std::string element_text(const Tensor& tensor, std::size_t index);
+/// Such as "at [1, 0], got 2, expected 3", for tensors of one type.
+std::string describe_element(const Tensor& actual, const Tensor& expected, std::size_t index);
 
 }  // namespace hilo

@@ -23,6 +23,8 @@ double excess(std::complex<double> actual, std::complex<double> expected, Tolera
   return distance <= allowed ? 0 : distance - allowed;
 }
 
+}  // namespace
+
 std::string describe_element(const Tensor& actual, const Tensor& expected, std::size_t index) {
   const auto dims = actual.type().dims();
   Dims place(dims.size());
@@ -31,8 +33,6 @@ std::string describe_element(const Tensor& actual, const Tensor& expected, std::
   return formatted("{}got {}, expected {}", dims.empty() ? "" : formatted("at [{}], ", joined(place)),
                    element_text(actual, index), element_text(expected, index));
 }
-
-}  // namespace
 
 std::optional<std::string> describe_mismatch(const Tensor& actual, const Tensor& expected,
                                              Tolerance tolerance) {

@@ -3,6 +3,7 @@ target_sources(hilo_objects PRIVATE
   flatten_tuples.cpp
   lower_host_calls.cpp
   order_effects.cpp
+  lift_checks.cpp
   select_entry.cpp
   specialize.cpp
   specialize_arithmetic.cpp

@@ -3,6 +3,7 @@ target_sources(hilo_objects PRIVATE
   buffer.cpp
   buffer_state.cpp
   call.cpp
+  check.cpp
   compile_cache.cpp
   device.cpp
   device_uri.cpp
