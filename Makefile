@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
 .PHONY: all configure everything test lint fuzz format clean
-.PHONY: demo bench test-newer-plugin
+.PHONY: demo bench conformance test-newer-plugin
 .NOTPARALLEL:
 
 all: configure
@@ -30,6 +30,10 @@ $(VENV)/installed: tests/requirements.txt | configure
 
 test: everything $(VENV)/installed
 	ctest --preset $(PRESET) -j $(JOBS)
+
+# Every one of StableHLO's self-checking programs. The tests run a sample.
+conformance: all $(VENV)/installed
+	HILO_TEST_EVERYTHING=1 ctest --preset $(PRESET) -R '^conformance$$' --verbose --timeout 3600
 
 # The same tests on a later build of XLA. It is a third party's, so it is for tests only.
 NEWER_PLUGIN := build/downloads/lammps-jax-pjrt-cpu-0.11.2

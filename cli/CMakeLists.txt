@@ -5,14 +5,20 @@ add_executable(hilo_cli
   bench.cpp
   build_flags.cpp
   cache.cpp
+  case_folder.cpp
+  check.cpp
   command.cpp
   compile.cpp
   console.cpp
+  convert.cpp
   devices.cpp
   doctor.cpp
+  engine_log.cpp
   engines.cpp
   input_flags.cpp
   inspect.cpp
+  inspect_program.cpp
+  jobs.cpp
   main.cpp
   run.cpp
   supervisor.cpp)

@@ -61,6 +61,13 @@ Type checked_literal(const std::string& text) {
   }
 }
 
+// A symbolic dimension takes any size here. The call checks that the sizes agree.
+bool fits_shape(const Type& type, const Type& wanted) {
+  return std::ranges::equal(type.dims(), wanted.dims(), [](std::int64_t size, std::int64_t wanted_size) {
+    return size == wanted_size || wanted_size == Type::dynamic;
+  });
+}
+
 }  // namespace
 
 const char* const array_help =
@@ -80,17 +87,26 @@ ArraySource::ArraySource(const std::string& argument)
 
 std::variant<Tensor, Type> ArraySource::load_as(const Type& wanted) const {
   if (literal_type_) {
-    if (!std::ranges::equal(literal_type_->dims(), wanted.dims()) ||
+    if (!fits_shape(*literal_type_, wanted) ||
         bit_width(literal_type_->dtype()) != bit_width(wanted.dtype())) {
       return *literal_type_;
     }
     Tensor tensor = parse_literal(text_, wanted.dtype());
-    if (tensor.type() != wanted) return tensor.type();
+    if (tensor.type().dtype() != wanted.dtype()) return tensor.type();
     return tensor;
   }
   const ArrayFile file = piped_ ? *piped_ : ArrayFile::open(text_);
-  if (Type type = file.type(file.only_name(), wanted.dtype()); type != wanted) return type;
+  Type type = file.type(file.only_name(), wanted.dtype());
+  if (type.dtype() != wanted.dtype() || !fits_shape(type, wanted)) return type;
   return file.read(file.only_name(), wanted.dtype());
+}
+
+std::optional<std::string> ArraySource::mismatch_with(const Tensor& result, Tolerance tolerance) const {
+  const Progress progress("comparing with " + description());
+  const auto loaded = load_as(result.type());
+  if (const Type* other = std::get_if<Type>(&loaded))
+    return concat("got ", result.type(), ", expected ", *other);
+  return describe_mismatch(result, std::get<Tensor>(loaded), tolerance);
 }
 
 std::string ArraySource::description() const { return in_quotes(text_); }

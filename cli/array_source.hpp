@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <variant>
-#include <vector>
 
 namespace hilo::cli {
 
@@ -14,8 +13,10 @@ class ArraySource {
   /// Refuses a malformed literal or an unreadable file now, and not after a long compile.
   explicit ArraySource(const std::string& argument);
 
-  /// The array if it has the type `wanted`; else the type that it has, at no cost in memory.
+  /// The array if it fits the type `wanted`; else the type that it has, at no cost in memory.
   std::variant<Tensor, Type> load_as(const Type& wanted) const;
+  /// As `describe_mismatch`, with this as the expected array.
+  std::optional<std::string> mismatch_with(const Tensor& result, Tolerance tolerance) const;
   /// The file's name or the literal, in quotes.
   std::string description() const;
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <chrono>
 #include <hilo/device.hpp>
+#include <hilo/error.hpp>
 #include <iomanip>
 #include <memory>
 #include <random>
@@ -35,6 +36,11 @@ Tensor made_up(const Type& type) {
 }
 
 std::vector<Buffer> made_up_arguments(const Executable& executable) {
+  if (has_symbolic_shapes(executable)) {
+    throw Error(ErrorCode::invalid_argument,
+                "the program takes " + describe_parameters("argument", executable.signature().arguments) +
+                    ", whose sizes are open; give one --input for each");
+  }
   std::vector<Buffer> buffers;
   for (const Parameter& argument : executable.signature().arguments) {
     buffers.push_back(executable.device().share(made_up(argument.type)));
@@ -52,7 +58,7 @@ class RepeatedCall {
     const Signature& signature = executable.signature();
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const auto result = signature.arguments[i].aliased_result;
-      const bool is_fed_back = result && signature.results[*result].type == buffers[i].type();
+      const bool is_fed_back = result && signature.results[*result].type == signature.arguments[i].type;
       arguments_.emplace_back(buffers[i], is_fed_back);
       if (is_fed_back) feedback_.emplace_back(i, *result);
       buffers[i].ready().wait();
@@ -123,6 +129,7 @@ Status bench(const BenchFlags& flags) {
                     inputs.empty() ? made_up_arguments(executable) : inputs.upload_for(executable));
   const Timings timings = [&] {
     const Progress progress("timing");
+    call.time_once();                                              // Compiles, if the shapes are symbolic.
     time_calls(call, Seconds(std::min(flags.seconds / 10, 1.0)));  // Warms the caches and the thread pool.
     return time_calls(call, Seconds(flags.seconds));
   }();

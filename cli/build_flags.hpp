@@ -15,14 +15,23 @@ class BuildFlags {
  public:
   void declare(std::vector<Flag>& flags);
   /// Loads the program, opens the device and compiles.
-  Executable build() const;
+  Executable build(std::vector<Shape> shapes = {}) const;
 
  private:
   std::string program_;
   std::string device_;
+  std::string function_;
   std::vector<std::string> xla_options_;
+  bool ignore_platform_ = false;
 };
 
+/// What `--help` says of a PROGRAM.
+extern const char* const program_help;
+Flag device_flag(std::string& uri);
+
+/// Loads with progress.
+Program load_program(const std::string& path);
+bool has_symbolic_shapes(const Executable& executable);
 /// Compiles for the device at `uri`, with progress.
 Executable compile(const Program& program, const std::string& uri = {}, const CompileOptions& options = {});
 

@@ -31,7 +31,10 @@ CLI::Option* declare(CLI::App& app, const Flag& flag) {
     return true;
   };
   CLI::Option* option = app.add_option(flag.name, CLI::callback_t(store), flag.help);
-  if (std::holds_alternative<std::vector<std::string>*>(flag.target)) option->take_all();
+  if (std::holds_alternative<std::vector<std::string>*>(flag.target)) {
+    option->take_all();
+    if (option->get_positional()) option->allow_extra_args();
+  }
   return option->type_name(flag.value_name)->required(flag.required);
 }
 
@@ -68,6 +71,15 @@ std::function<Status()> chosen(const CLI::App& app, const Command& command, std:
 }
 
 }  // namespace
+
+std::pair<std::string, std::string> split_setting(std::string_view flag, std::string_view form,
+                                                  const std::string& text) {
+  const auto equals = text.find('=');
+  if (equals == 0 || equals == std::string::npos) {
+    throw UsageError(concat(flag, " takes ", form, ", but got ", in_quotes(text)));
+  }
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
 
 Invocation parse_command_line(const Command& root, std::vector<std::string> arguments) {
   if (!arguments.empty() && arguments.front() == "help") {

@@ -4,6 +4,8 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -27,6 +29,10 @@ struct Flag {
   bool required = false;
 };
 
+/// Splits a flag's value at its first '='. Throws UsageError, which says that `flag` takes `form`.
+std::pair<std::string, std::string> split_setting(std::string_view flag, std::string_view form,
+                                                  const std::string& text);
+
 struct Command {
   std::string name;
   std::string summary;
@@ -40,7 +46,9 @@ struct Command {
 
 Command bench_command();
 Command cache_command();
+Command check_command();
 Command compile_command();
+Command convert_command();
 Command devices_command();
 Command doctor_command();
 Command engines_command();

@@ -1,6 +1,7 @@
-#include <filesystem>
+#include <charconv>
 #include <hilo/error.hpp>
 #include <memory>
+#include <set>
 
 #include "build_flags.hpp"
 #include "console.hpp"
@@ -12,14 +13,55 @@ namespace {
 struct CompileFlags {
   BuildFlags build;
   std::string output;
+  std::vector<std::string> shapes;
 };
+
+std::set<std::int64_t> parse_sizes(const std::string& list) {
+  std::set<std::int64_t> sizes;
+  std::istringstream items(list + ',');
+  for (std::string item; std::getline(items >> std::ws, item, ',');) {
+    std::int64_t size = 0;
+    const auto [end, error] = std::from_chars(item.data(), item.data() + item.size(), size);
+    if (error != std::errc() || *end != '\0' || size < 0) {
+      throw UsageError("--shape takes one name and its sizes, such as b=1,8, but " + in_quotes(item) +
+                       " is not a size");
+    }
+    sizes.insert(size);
+  }
+  return sizes;
+}
+
+// Every combination of the variables' sizes.
+std::vector<Shape> parse_shapes(const std::vector<std::string>& settings) {
+  constexpr std::size_t most_shapes = 4096;
+  std::map<std::string, std::set<std::int64_t>> choices;
+  for (const std::string& setting : settings) {
+    const auto [variable, list] = split_setting("--shape", "NAME=SIZE,SIZE,...", setting);
+    choices[variable].merge(parse_sizes(list));
+  }
+  std::vector<Shape> shapes(choices.empty() ? 0 : 1);
+  for (const auto& [variable, sizes] : choices) {
+    if (shapes.size() * sizes.size() > most_shapes) {
+      throw Error(ErrorCode::invalid_argument,
+                  concat("the --shape flags multiply to more than ", most_shapes, " shapes"));
+    }
+    for (const Shape& shape : std::exchange(shapes, {})) {
+      for (const std::int64_t size : sizes) shapes.emplace_back(shape)[variable] = size;
+    }
+  }
+  return shapes;
+}
 
 Status compile_to_file(const CompileFlags& flags) {
   if (!flags.output.ends_with(".hilo")) {
     throw Error(ErrorCode::invalid_argument,
                 "cannot tell what to write to " + in_quotes(flags.output) + "; end its name in .hilo");
   }
-  const Executable executable = flags.build.build();
+  const Executable executable = flags.build.build(parse_shapes(flags.shapes));
+  if (flags.shapes.empty() && has_symbolic_shapes(executable)) {
+    report(
+        "the program has symbolic shapes, and each is compiled when it is first run unless --shape lists it");
+  }
   const Uninterrupted uninterrupted;
   const Progress progress("writing " + printable(flags.output));
   executable.save(flags.output);
@@ -34,8 +76,11 @@ Command compile_command() {
                   .summary = "Compile a program into a bundle that starts without compiling",
                   .examples = R"(Examples:
   hilo compile model.mlir -o model.hilo
+  hilo compile model.jax -o model.hilo --shape b=1,8,32 --shape t=128
   hilo compile model.mlir -o model.hilo --xla-option xla_cpu_prefer_vector_width=512)",
-                  .flags = {{"-o,--output", &flags->output, "FILE", "The .hilo bundle to write", true}},
+                  .flags = {{"-o,--output", &flags->output, "FILE", "The .hilo bundle to write", true},
+                            {"--shape", &flags->shapes, "NAME=N,...",
+                             "Sizes of a symbolic dimension; repeated flags multiply"}},
                   .action = [flags] { return compile_to_file(*flags); }};
   flags->build.declare(command.flags);
   return command;

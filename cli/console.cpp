@@ -22,6 +22,7 @@ namespace {
 using namespace std::chrono_literals;
 
 int message_descriptor = STDERR_FILENO;
+bool is_progress_hidden = false;
 
 constexpr std::string_view erase_line = "\r\x1b[K";
 
@@ -43,7 +44,8 @@ int write_text(int descriptor, std::string_view text) noexcept {
 
 bool shows_progress() noexcept {
   const char* terminal = std::getenv("TERM");
-  return isatty(message_descriptor) != 0 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+  return !is_progress_hidden && isatty(message_descriptor) != 0 &&
+         (terminal == nullptr || std::string_view(terminal) != "dumb");
 }
 
 // A line that wrapped could not be erased.
@@ -97,6 +99,12 @@ void report(std::string_view message) noexcept {
 
 Progress::Progress(std::string activity) {
   if (shows_progress()) painter_ = std::jthread(paint_progress, std::move(activity));
+}
+
+void hide_progress() noexcept { is_progress_hidden = true; }
+
+void show_progress(std::string_view line) {
+  if (shows_progress()) write_text(message_descriptor, concat(erase_line, fitted(line)));
 }
 
 void erase_progress() noexcept {

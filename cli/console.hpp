@@ -19,6 +19,9 @@ void print(std::string_view text);
 /// Writes "hilo: `message`" to standard error, with control characters made harmless.
 void report(std::string_view message) noexcept;
 
+/// Keeps this process from showing progress, since another one does.
+void hide_progress() noexcept;
+
 /// Shows what is going on, and for how long, once that is more than a moment. Only a terminal gets it.
 class Progress {
  public:
@@ -28,7 +31,9 @@ class Progress {
   std::jthread painter_;
 };
 
-/// Erases what a Progress in a process that died may have left.
+/// For work that reports its own progress: replaces the line that was last shown, on a terminal.
+void show_progress(std::string_view line);
+/// Erases that line, or what a Progress in a process that died may have left.
 void erase_progress() noexcept;
 
 template <class... Parts>

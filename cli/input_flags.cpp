@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <hilo/device.hpp>
 #include <hilo/error.hpp>
+#include <utility>
 
 #include "console.hpp"
 
@@ -13,32 +14,70 @@ Tensor load_argument(const ArraySource& source, const Type& wanted) {
   const auto loaded = source.load_as(wanted);
   const Type* other = std::get_if<Type>(&loaded);
   if (other == nullptr) return std::get<Tensor>(loaded);
-  const bool is_same_shape = std::ranges::equal(other->dims(), wanted.dims());
+  const bool is_only_dtype = other->dtype() != wanted.dtype() && other->rank() == wanted.rank();
   throw Error(
       ErrorCode::invalid_argument,
       concat("expected ", wanted, ", but got ", *other, " from ", source.description(),
-             is_same_shape ? concat("; nothing is cast, so give it as ", to_string(wanted.dtype())) : ""));
+             is_only_dtype ? concat("; nothing is cast, so give its elements as ", to_string(wanted.dtype()))
+                           : ""));
 }
 
 }  // namespace
 
 void InputFlags::declare(std::vector<Flag>& flags) {
-  flags.push_back({"--input", &inputs, "ARRAY", "The next argument; one for each"});
+  flags.push_back({"--input", &inputs, "ARRAY", "The next argument that --set left open; one for each"});
+  flags.push_back({"--set", &named, "NAME=ARRAY", "The argument of that name, as 'hilo inspect' shows it"});
+}
+
+Inputs::Inputs(const InputFlags& flags) : positional_(flags.inputs.begin(), flags.inputs.end()) {
+  for (const std::string& setting : flags.named) {
+    const auto [name, array] = split_setting("--set", "NAME=ARRAY", setting);
+    named_.emplace_back(name, array);
+  }
+}
+
+std::vector<const ArraySource*> Inputs::assign_to(const Signature& signature) const {
+  const std::vector<Parameter>& arguments = signature.arguments;
+  std::vector<const ArraySource*> sources(arguments.size());
+  for (const auto& [name, source] : named_) {
+    const std::size_t position = signature.argument_position(name);
+    if (std::exchange(sources[position], &source) != nullptr) {
+      throw Error(ErrorCode::invalid_argument,
+                  describe_parameter("argument", position, arguments[position]) + " is set twice");
+    }
+  }
+  std::vector<Parameter> open;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (sources[i] == nullptr) open.push_back(arguments[i]);
+  }
+  const auto is_optional = [](const Parameter& argument) {
+    return argument.is_dropped && argument.type.is_static();
+  };
+  if (!named_.empty() && positional_.empty() && std::ranges::all_of(open, is_optional)) return sources;
+  if (open.size() != positional_.size()) {
+    throw Error(ErrorCode::invalid_argument,
+                concat(named_.empty() ? "the program takes " : "--set leaves open ",
+                       describe_parameters("argument", open), ", but got ",
+                       counted(positional_.size(), "input"), "; give one --input for each"));
+  }
+  auto next = positional_.begin();
+  for (const ArraySource*& source : sources) {
+    if (source == nullptr) source = &*next++;
+  }
+  return sources;
 }
 
 std::vector<Buffer> Inputs::upload_for(const Executable& executable) const {
   const std::vector<Parameter>& arguments = executable.signature().arguments;
-  if (sources_.size() != arguments.size()) {
-    throw Error(ErrorCode::invalid_argument,
-                concat("the program takes ", describe_parameters("argument", arguments), ", but got ",
-                       counted(sources_.size(), "input"), "; give one --input for each"));
-  }
+  const std::vector<const ArraySource*> sources = assign_to(executable.signature());
   const Progress progress("reading the inputs");
   const Device device = executable.device();
   std::vector<Buffer> buffers;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     try {
-      buffers.push_back(device.share(load_argument(sources_[i], arguments[i].type)));
+      const Type& type = arguments[i].type;
+      buffers.push_back(
+          device.share(sources[i] != nullptr ? load_argument(*sources[i], type) : Tensor::zeros(type)));
     } catch (const Error& error) {
       throw error.within(describe_parameter("argument", i, arguments[i]));
     }
@@ -54,7 +93,7 @@ std::string describe_parameters(std::string_view role, const std::vector<Paramet
   constexpr std::size_t most = 8;
   std::string text = counted(parameters.size(), role);
   for (std::size_t i = 0; i < std::min(parameters.size(), most); ++i)
-    text += concat(i == 0 ? " (" : ", ", parameters[i].type);
+    text += concat(i == 0 ? " (" : ", ", printable(parameters[i].name), ": ", parameters[i].type);
   return text + (parameters.empty() ? "" : parameters.size() > most ? ", ...)" : ")");
 }
 

@@ -13,25 +13,30 @@ namespace hilo::cli {
 struct InputFlags {
   void declare(std::vector<Flag>& flags);
 
-  std::vector<std::string> inputs;
+  std::vector<std::string> inputs = {};
+  std::vector<std::string> named = {};
 };
 
 class Inputs {
  public:
   /// Checks all that it can without the program.
-  explicit Inputs(const InputFlags& flags) : sources_(flags.inputs.begin(), flags.inputs.end()) {}
+  explicit Inputs(const InputFlags& flags);
 
-  bool empty() const noexcept { return sources_.empty(); }
+  bool empty() const noexcept { return positional_.empty() && named_.empty(); }
   /// One buffer per argument of `executable`, on its device.
   std::vector<Buffer> upload_for(const Executable& executable) const;
 
  private:
-  std::vector<ArraySource> sources_;
+  /// By argument. Null for a dropped one that was left out.
+  std::vector<const ArraySource*> assign_to(const Signature& signature) const;
+
+  std::vector<ArraySource> positional_;
+  std::vector<std::pair<std::string, ArraySource>> named_;
 };
 
 /// Such as "argument 0" or "result 2 (logits)".
 std::string describe_parameter(std::string_view role, std::size_t position, const Parameter& parameter);
-/// Such as "2 arguments (2x3xf32, i32)". A long list is cut short.
+/// Such as "2 arguments (arg0: 2x3xf32, rate: f32)". A long list is cut short.
 std::string describe_parameters(std::string_view role, const std::vector<Parameter>& parameters);
 
 }  // namespace hilo::cli

@@ -2,6 +2,7 @@
 
 #include "command.hpp"
 #include "console.hpp"
+#include "engine_log.hpp"
 #include "supervisor.hpp"
 
 namespace hilo::cli {
@@ -12,13 +13,15 @@ Command root_command() {
           .summary = "Compiles and runs StableHLO programs.",
           .examples = R"(Examples:
   hilo run model.mlir --input 2x2xf32=1,2,3,4
-  hilo compile model.mlir -o model.hilo
+  hilo run model.jax --set x=x.npy --output results.npz
+  hilo compile model.jax -o model.hilo --shape b=1,8
   hilo bench model.hilo --input x.npy
   hilo run --help
 
 Exit status: 0 done, 1 failed or did not match, 2 a malformed command line.)",
-          .subcommands = {run_command(), bench_command(), compile_command(), inspect_command(),
-                          devices_command(), engines_command(), cache_command(), doctor_command()}};
+          .subcommands = {run_command(), bench_command(), compile_command(), check_command(),
+                          inspect_command(), convert_command(), devices_command(), engines_command(),
+                          cache_command(), doctor_command()}};
 }
 
 }  // namespace
@@ -30,6 +33,7 @@ int main(int argc, char** argv) {
   return static_cast<int>(guarded([&] {
     const Command root = root_command();
     const Invocation invocation = parse_command_line(root, {argv + std::min(argc, 1), argv + argc});
-    return invocation.action ? supervised(invocation.action, invocation.verbose) : Status::done;
+    if (invocation.verbose) EngineLog::show_all();
+    return invocation.action ? supervised(invocation.action) : Status::done;
   }));
 }

@@ -19,11 +19,10 @@ struct RunFlags {
 };
 
 std::vector<NamedTensor> call(const Executable& executable, const std::vector<Buffer>& arguments) {
-  const Progress progress("running");
+  const Progress progress(has_symbolic_shapes(executable) ? "compiling and running" : "running");
   std::vector<NamedTensor> results;
   for (const Buffer& buffer : executable(std::span(arguments))) {
-    const std::string& name = executable.signature().results[results.size()].name;
-    results.push_back({name.empty() ? concat("result_", results.size()) : name, buffer.view()});
+    results.push_back({executable.signature().results[results.size()].name, buffer.view()});
   }
   return results;
 }
@@ -36,15 +35,6 @@ void save(const std::vector<std::string>& outputs, const std::vector<NamedTensor
   const Uninterrupted uninterrupted;
   const Progress progress("writing the results");
   save_arrays(paths, results);
-}
-
-std::optional<std::string> mismatch_with(const ArraySource& expected, const Tensor& result,
-                                         Tolerance tolerance) {
-  const Progress progress("comparing with " + expected.description());
-  const auto loaded = expected.load_as(result.type());
-  if (const Type* other = std::get_if<Type>(&loaded))
-    return concat("got ", result.type(), ", expected ", *other);
-  return describe_mismatch(result, std::get<Tensor>(loaded), tolerance);
 }
 
 Status run(const RunFlags& flags) {
@@ -69,7 +59,7 @@ Status run(const RunFlags& flags) {
 
   Status status = Status::done;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (const auto mismatch = mismatch_with(expected[i], results[i].tensor, flags.tolerance)) {
+    if (const auto mismatch = expected[i].mismatch_with(results[i].tensor, flags.tolerance)) {
       report(concat(describe_parameter("result", i, declared[i]), " does not match ",
                     expected[i].description(), ": ", *mismatch));
       status = Status::failed;
@@ -87,7 +77,7 @@ Command run_command() {
                   .examples = concat(array_help, R"(Examples:
   hilo run add.mlir --input 2x2xf32=1,2,3,4 --input f32=10
   hilo run model.hilo --input x.npy --output scores.npy
-  hilo run step.mlir --input state.npy --output results.npz --device xla:cuda
+  hilo run step.jax --set rate=f32=0.1 --input state.npy --output results.npz --device xla:cuda
   hilo run model.mlir --input x.npy --expect y.npy --rtol 1e-3)"),
                   .action = [flags] { return run(*flags); }};
   flags->inputs.declare(command.flags);

@@ -5,19 +5,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <deque>
 #include <optional>
 #include <system_error>
 #include <utility>
 
 #include "console.hpp"
+#include "engine_log.hpp"
 
 namespace hilo::cli {
 namespace {
@@ -59,14 +56,14 @@ sigset_t awaited_signals() {
 }
 
 [[noreturn]] void be_child(const std::function<Status()>& work, pid_t parent, const sigset_t& signals,
-                           int log) {
+                           const EngineLog& log) {
   for (const int number : stop_signals) {
     if (sigismember(&signals, number) == 1) std::signal(number, on_stop_signal);
   }
   sigprocmask(SIG_UNBLOCK, &signals, nullptr);
   prctl(PR_SET_PDEATHSIG, SIGTERM);
   if (getppid() != parent) stop_child();
-  if (log >= 0) dup2(log, STDERR_FILENO);
+  log.capture();
   outcome->status = guarded(work);
   std::fflush(nullptr);
   _exit(0);  // The engine's static destructors would only take time.
@@ -82,49 +79,6 @@ int wait_for(pid_t child, const sigset_t& signals) {
     kill(child, std::exchange(stop_with, SIGKILL));
   }
   return wait_status;
-}
-
-bool is_part_of_stack_trace(std::string_view line) {
-  line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
-  return line.empty() || line.starts_with("@ ") || line.starts_with("*** ") || line.starts_with("PC: @");
-}
-
-std::string last_words(int log) {
-  constexpr off_t most_bytes = 64 << 10;
-  constexpr std::size_t most_lines = 6;
-  constexpr std::size_t longest_line = 500;
-  std::string tail(most_bytes, '\0');
-  const ssize_t count =
-      pread(log, tail.data(), tail.size(), std::max<off_t>(lseek(log, 0, SEEK_END) - most_bytes, 0));
-  tail.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-
-  std::deque<std::string> lines;
-  std::istringstream stream(tail);
-  for (std::string line; std::getline(stream, line);) {
-    if (is_part_of_stack_trace(line) || line.starts_with("WARNING: All log messages before")) continue;
-    lines.push_back(line.substr(0, longest_line));
-    if (lines.size() > most_lines) lines.pop_front();
-  }
-  std::string words = lines.empty() ? "" : "\nIts last words:";
-  for (const std::string& line : lines) words += "\n  " + line;
-  return words;
-}
-
-std::string describe_death(int wait_status, int log) {
-  std::string message;
-  if (WIFEXITED(wait_status)) {
-    message = concat("the engine ended the process with status ", WEXITSTATUS(wait_status));
-  } else if (WTERMSIG(wait_status) == SIGKILL) {
-    message = "the process was killed, perhaps because the system ran out of memory";
-  } else {
-    message = concat("the engine crashed (", strsignal(WTERMSIG(wait_status)), ')');
-  }
-  if (log >= 0) message += last_words(log);
-  if (const char* flags = std::getenv("XLA_FLAGS"); flags != nullptr && *flags != '\0') {
-    message +=
-        "\nXLA_FLAGS is " + in_quotes(flags) + ", and XLA ends the process on a flag that it does not know.";
-  }
-  return message;
 }
 
 }  // namespace
@@ -145,11 +99,11 @@ Status guarded(const std::function<Status()>& work) noexcept {
   return Status::failed;
 }
 
-Status supervised(const std::function<Status()>& work, bool verbose) {
+Status supervised(const std::function<Status()>& work) {
   void* shared = mmap(nullptr, sizeof(Outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (shared == MAP_FAILED) throw std::bad_alloc();
   outcome = new (shared) Outcome;
-  const int log = verbose ? -1 : memfd_create("engine log", MFD_CLOEXEC);
+  const EngineLog log;
 
   std::signal(SIGCHLD, SIG_DFL);  // Inherited as ignored, it would discard the child's status.
   const sigset_t signals = awaited_signals();
@@ -162,7 +116,7 @@ Status supervised(const std::function<Status()>& work, bool verbose) {
   const int wait_status = wait_for(child, signals);
   if (outcome->status) return *outcome->status;
   erase_progress();
-  report(outcome->was_interrupted ? "interrupted" : describe_death(wait_status, log));
+  report(outcome->was_interrupted ? "interrupted" : log.describe_death(wait_status));
   return Status::failed;
 }
 

@@ -11,9 +11,8 @@ namespace hilo::cli {
 /// Runs `work`, and turns what it throws into a message and a status.
 Status guarded(const std::function<Status()>& work) noexcept;
 
-/// As `guarded`, in a child process that does not outlive this one. Unless `verbose`, what the engine writes
-/// to descriptor 2 is shown only if the child dies. Call it before any thread starts.
-Status supervised(const std::function<Status()>& work, bool verbose);
+/// As `guarded`, in a child process that does not outlive this one. Call it before any thread starts.
+Status supervised(const std::function<Status()>& work);
 
 /// While this lives, a first Ctrl-C or SIGTERM waits, so that no file is left half written.
 class Uninterrupted {

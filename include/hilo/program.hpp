@@ -83,6 +83,8 @@ class HILO_API Program {
   ProgramInfo info(std::string_view function = {}) const;
   /// The module in MLIR's generic form. Ops that the release lacks are rewritten, or are an error.
   std::string to_text(const TextOptions& options = {}) const;
+  /// Writes that text. The file appears whole or not at all.
+  void save_text(const std::filesystem::path& path, const TextOptions& options = {}) const;
   /// Empty unless the program came from a bundle.
   std::vector<Precompiled> precompiled() const;
 

@@ -171,6 +171,13 @@ std::string Program::to_text(const TextOptions& options) const {
   });
 }
 
+void Program::save_text(const std::filesystem::path& path, const TextOptions& options) const {
+  const std::string text = to_text(options);
+  AtomicFile file(path);
+  file.write(as_bytes(text));
+  file.commit();
+}
+
 std::vector<Precompiled> Program::precompiled() const {
   std::vector<Precompiled> list;
   list.reserve(state_->bundle.executables.size());

@@ -25,6 +25,11 @@ RUN = ["run", "add.mlir", "--input", "2x2xf32=1", "--input", "f32=2"]
         ([*RUN, "--rtol", "-1"], "not negative"),
         ([*RUN, "--atol", "0,1"], "'0,1'"),
         ([*RUN, "--xla-option", "fast"], "KEY=VALUE"),
+        ([*RUN, "--set", "x.npy"], "NAME=ARRAY"),
+        ([*RUN, "--set", "x=f32=one"], "'one'"),
+        (["compile", "add.mlir", "-o", "a.hilo", "--shape", "8"], "NAME=SIZE"),
+        (["compile", "add.mlir", "-o", "a.hilo", "--shape", "b=1,,8"], "'' is not a size"),
+        (["compile", "add.mlir", "-o", "a.hilo", "--shape", "b=1,t=8"], "'t=8' is not a size"),
         ([*RUN, "--expect", "2x2xf32=1,2,3"], "takes 4 values"),
         ([*RUN, "--input", "2xq32=1"], "not a type"),
         ([*RUN, "--input", "f32=one"], "'one'"),
@@ -44,14 +49,18 @@ def test_a_malformed_command_line_is_status_2(hilo, arguments, words):
         (["run", "absent.mlir"], "'absent.mlir': No such file"),
         (["run", "."], "Is a directory"),
         (["run", "/dev/zero"], "not a file"),
-        (RUN[:4], "takes 2 arguments (2x2xf32, f32), but got 1 input"),
+        (RUN[:4], "takes 2 arguments (arg0: 2x2xf32, arg1: f32), but got 1 input"),
         ([*RUN, "--input", "f32=3"], "but got 3 inputs"),
         ([*RUN[:5], "absent.npy"], "'absent.npy': No such file"),
-        ([*RUN[:5], "i32=2"], "argument 1: expected f32, but got i32"),
-        ([*RUN[:5], "1xf32=2"], "argument 1: expected f32, but got 1xf32"),
+        ([*RUN[:5], "i32=2"], "argument 1 (arg1): expected f32, but got i32"),
+        ([*RUN[:5], "1xf32=2"], "argument 1 (arg1): expected f32, but got 1xf32"),
         ([*RUN[:5], "100000x100000x1000xf32=2"], "expected f32, but got 100000x100000x1000xf32"),
         ([*RUN, "--expect", "f32=1", "--expect", "f32=1"], "has 1 result"),
         ([*RUN, "--output", "second.npy"], "2 output files"),
+        ([*RUN, "--function", "other"], "no public function 'other'"),
+        ([*RUN[:4], "--set", "rate=f32=1"], "'rate'"),
+        ([*RUN[:2], "--set", "arg1=f32=1"], "--set leaves open 1 argument (arg0: 2x2xf32), but got 0 inputs"),
+        ([*RUN[:2], "--set", "arg1=f32=1", "--set", "arg1=f32=2"], "set twice"),
         ([*RUN, "--device", "gpu"], "write one like xla:cpu"),
         ([*RUN, "--device", "xla:cpu:99"], "99"),
         ([*RUN, "--device", "xla:cpu?devices=0"], "'devices'"),
@@ -88,7 +97,7 @@ def test_bad_array_files(hilo):
 
 def test_a_parse_error_has_its_line_and_column(hilo):
     Path("bad.mlir").write_text(Path("add.mlir").read_text().replace("%x, %wide", "%x, %typo"))
-    assert ":3:28" in hilo.error("run", "bad.mlir", *RUN[2:])
+    assert "line 3, column 28" in hilo.error("run", "bad.mlir", *RUN[2:])
 
 
 def test_a_recursive_function_is_an_error_and_not_a_crash(hilo):
@@ -101,8 +110,7 @@ def test_a_recursive_function_is_an_error_and_not_a_crash(hilo):
           %y = call @again(%x) : (tensor<f32>) -> tensor<f32>
           return %y : tensor<f32>
         }""")
-    message = hilo.error("run", "loop.mlir", "--input", "f32=1")
-    assert "loop.mlir" in message and ("compiler crashed" in message or "recurs" in message)
+    assert "recurs" in hilo.error("run", "loop.mlir", "--input", "f32=1")
 
 
 def test_a_result_that_no_machine_can_hold(hilo):

@@ -9,7 +9,7 @@ import pytest
 import safetensors.numpy
 
 INPUTS = ["--input", "2x2xf32=1,2,3,4", "--input", "f32=10"]
-COMMANDS = ["run", "bench", "compile", "inspect", "devices", "engines", "cache", "doctor"]
+COMMANDS = ["run", "bench", "compile", "check", "inspect", "convert", "devices", "engines", "cache", "doctor"]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_inspect_a_program_and_its_bundle(hilo):
         assert found["format"] == format
         assert [argument["shape"] for argument in found["arguments"]] == [[2, 2], []]
         assert [result["type"] for result in found["results"]] == ["2x2xf32"]
-        assert "2 arguments\n  0  2x2xf32\n  1  f32\n" in hilo("inspect", name).stdout
+        assert "2 arguments\n    0  arg0  2x2xf32\n    1  arg1  f32\n" in hilo("inspect", name).stdout
     assert [code["engine"] for code in found["executables"]] == ["pjrt:cpu"]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from support.check_output import failures_in
 
 EXPORTS = Path(os.environ["HILO_TEST_SHARED_DIR"]) / "exports"
 
@@ -20,7 +21,8 @@ def flags_for(case, prefix=""):
 
 
 def needs_lapack_or_devices(case):
-    return re.search(r"@lapack_|@blas_|num_partitions = [2-9]", (case / "program.mlir").read_text())
+    """By the bytecode's table of strings, since the larger cases have no text."""
+    return "sharded" in case.name or re.search(rb"lapack_|blas_", (case / "program.jax").read_bytes())
 
 
 def takes_the_callers_arguments(case):
@@ -57,3 +59,21 @@ def assert_runs(hilo, program, case):
 )
 def test_module_as_text(hilo, case):
     assert_runs(hilo, case / "program.mlir", case)
+
+
+@cases("*/*/program.jax", lambda case: not needs_lapack_or_devices(case))
+def test_export(hilo, case):
+    assert_runs(hilo, case / "program.jax", case)
+    if numbered(case, "vjp_input"):
+        hilo("run", case / "program.jax", "--function", "vjp", *flags_for(case, "vjp_"))
+
+
+@pytest.mark.skipif(not EXPORTS.exists(), reason=f"{EXPORTS} is absent")
+def test_check_fails_only_what_needs_lapack_or_devices(hilo):
+    folders = sorted(EXPORTS.glob("jax-0.[46].*"))
+    printed = hilo("check", *folders, status=1).stdout
+    cases = [case for folder in folders for case in folder.iterdir()]
+    lacking = {str(case / "program.jax") for case in cases if needs_lapack_or_devices(case)}
+    assert failures_in(printed).keys() == lacking
+    assert all(re.search("lapack_|blas_|4 devices", cause) for cause in failures_in(printed).values())
+    assert printed.endswith(f"\n{len(cases) - len(lacking)} passed, {len(lacking)} failed, 0 skipped\n")

@@ -4,30 +4,12 @@ import os
 import pty
 import signal
 import subprocess
-import time
-from pathlib import Path
 
+import numpy as np
 import pytest
+from support.processes import children_of, has_ended, wait_until
 
 RUN = ["run", "add.mlir", "--input", "2x2xf32=1", "--input", "f32=2"]
-
-
-def children_of(pid):
-    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-def has_ended(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().split()[2] == "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return True
 
 
 @pytest.fixture
@@ -85,6 +67,14 @@ def test_a_closed_or_full_output_is_an_error_and_not_a_signal(hilo):
     os.close(writer)
     with open("/dev/full", "w") as full:
         assert "No space" in hilo.error(*RUN, stdout=full)
+
+
+def test_an_output_to_a_redirected_stream_joins_what_is_there(hilo):
+    with open("joined", "wb") as stream:
+        for _ in range(2):
+            hilo(*RUN, "--output", "/dev/stdout", stdout=stream)
+    with open("joined", "rb") as stream:
+        assert [np.load(stream).sum() for _ in range(2)] == [12, 12]
 
 
 def test_engine_logs_show_only_when_asked_for(hilo):
