@@ -1,6 +1,9 @@
 #include <algorithm>
 #include <cstdlib>
-#include <hilo/hilo.hpp>
+#include <hilo/cache.hpp>
+#include <hilo/device.hpp>
+#include <hilo/engines.hpp>
+#include <hilo/error.hpp>
 #include <iomanip>
 
 #include "build_flags.hpp"
