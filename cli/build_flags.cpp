@@ -6,6 +6,26 @@
 #include "console.hpp"
 
 namespace hilo::cli {
+namespace {
+
+struct KernelFlag {
+  std::string library;
+  std::string symbol;
+  std::string target;
+};
+
+// From the right, since only the path may hold the separators.
+KernelFlag parse_kernel(const std::string& text) {
+  const std::size_t equals = text.rfind('=');
+  const std::size_t colon = text.rfind(':', equals);
+  if (equals == std::string::npos || colon == std::string::npos || colon == 0 || colon + 1 == equals ||
+      equals + 1 == text.size()) {
+    throw UsageError("--kernel takes LIB:SYMBOL=TARGET, but got " + in_quotes(text));
+  }
+  return {text.substr(0, colon), text.substr(colon + 1, equals - colon - 1), text.substr(equals + 1)};
+}
+
+}  // namespace
 
 const char* const program_help = "StableHLO text or bytecode, a jax.export file, or a .hilo bundle";
 
@@ -22,6 +42,8 @@ void BuildFlags::declare(std::vector<Flag>& flags) {
       {"--ignore-platform", &ignore_platform_, "", "Take an export that was made for another platform"});
   flags.push_back(
       {"--xla-option", &xla_options_, "KEY=VALUE", "Set one of XLA's debug options; may be repeated"});
+  flags.push_back(
+      {"--kernel", &kernels_, "LIB:SYMBOL=TARGET", "Handle a custom call from a library; may be repeated"});
 }
 
 Executable BuildFlags::build(std::vector<Shape> shapes) const {
@@ -31,7 +53,13 @@ Executable BuildFlags::build(std::vector<Shape> shapes) const {
     const auto [key, value] = split_setting("--xla-option", "KEY=VALUE", option);
     options.xla[key] = value;
   }
-  return compile(load_program(program_), device_, options);
+  std::vector<KernelFlag> kernels(kernels_.size());
+  std::ranges::transform(kernels_, kernels.begin(), parse_kernel);
+  const Program program = load_program(program_);
+  const Device device = Device::open(device_);
+  for (const auto& [library, symbol, target] : kernels)
+    load_kernel(library, symbol, target, device.platform());
+  return compile(program, device_, options);
 }
 
 Program load_program(const std::string& path) {

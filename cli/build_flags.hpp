@@ -22,6 +22,7 @@ class BuildFlags {
   std::string device_;
   std::string function_;
   std::vector<std::string> xla_options_;
+  std::vector<std::string> kernels_;
   bool ignore_platform_ = false;
 };
 

@@ -76,10 +76,17 @@ std::string encode(const BuildOptions& options) {
   return bytes;
 }
 
-Options with_cpu_defaults(Options overrides, const XlaFlags& flags) {
+Options with_cpu_defaults(Options overrides, const XlaFlags& flags, int pjrt_minor_version) {
   // With the fast form, min(3, NaN) is 3.
   const std::string fast_min_max = "xla_cpu_enable_fast_min_max";
   if (!flags.value(fast_min_max)) overrides.try_emplace(fast_min_max, false);
+
+  // Plugins after the pinned one hand large reductions to a library whose maximum drops NaN all the same.
+  if (pjrt_minor_version > 81 && !flags.value(library_fusions_option)) {
+    const char* convolutions = pjrt_minor_version >= 115 ? ",LIBRARY_FUSION_TYPE_INDIVIDUAL_CONVOLUTION" : "";
+    overrides.try_emplace(library_fusions_option,
+                          formatted("LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT{}", convolutions));
+  }
 
   // reshape-mover leaves layouts that the constant folder gets wrong: a constant gather that feeds a select
   // comes out in the wrong order. An override replaces the whole list, so the user's passes are joined in.

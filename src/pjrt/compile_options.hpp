@@ -24,6 +24,9 @@ std::string encode(const BuildOptions& options);
 
 /// The user's overrides, over those that keep XLA's CPU compiler from giving wrong numbers. A default gives
 /// way to the same option in `flags`.
-Options with_cpu_defaults(Options overrides, const XlaFlags& flags);
+Options with_cpu_defaults(Options overrides, const XlaFlags& flags, int pjrt_minor_version);
+
+/// One of those defaults, which is experimental, so that a later plugin may not know it.
+inline constexpr const char* library_fusions_option = "xla_cpu_experimental_ynn_fusion_type";
 
 }  // namespace hilo::pjrt

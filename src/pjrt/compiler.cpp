@@ -13,7 +13,8 @@ LoadedExecutable Compiled::load_on(const Client& client) const {
 Compiler::Compiler(const Client& client, const engine::CompileRequest& request, std::optional<int> device_id)
     : client_(client), request_(request), options_{request.options.xla, device_id} {
   if (client.platform() == "cpu") {
-    options_.overrides = with_cpu_defaults(std::move(options_.overrides), XlaFlags::of_this_process());
+    options_.overrides = with_cpu_defaults(std::move(options_.overrides), XlaFlags::of_this_process(),
+                                           client.api().minor_version());
   }
 }
 
@@ -45,6 +46,19 @@ std::pair<Compiled, LoadedExecutable> Compiler::load(const SharedBytes& code) co
 }
 
 std::pair<Compiled, LoadedExecutable> Compiler::compile_with(const BuildOptions& build) const {
+  try {
+    return compile_exactly(build);
+  } catch (const Error& error) {
+    const bool lacks_a_default = error.cause().find(library_fusions_option) != std::string::npos &&
+                                 !request_.options.xla.contains(library_fusions_option);
+    if (!lacks_a_default) throw;
+  }
+  BuildOptions fewer = build;
+  fewer.overrides.erase(library_fusions_option);
+  return compile_exactly(fewer);
+}
+
+std::pair<Compiled, LoadedExecutable> Compiler::compile_exactly(const BuildOptions& build) const {
   const std::string options = encode(build);
   SharedBytes code;
   if (uses_helper()) {

@@ -36,6 +36,7 @@ class Compiler {
  private:
   bool uses_helper() const;
   std::pair<Compiled, LoadedExecutable> compile_with(const BuildOptions& build) const;
+  std::pair<Compiled, LoadedExecutable> compile_exactly(const BuildOptions& build) const;
   BuildOptions with_argument_layouts(const Signature& signature) const;
 
   const Client& client_;

@@ -47,7 +47,7 @@ def cache_folder(tmp_path_factory):
 def hilo(tmp_path, monkeypatch, cache_folder):
     """The command, in a folder that holds add.mlir, with nothing taken from the user's environment."""
     monkeypatch.chdir(tmp_path)
-    for name in "HILO_DEVICE", "HILO_ENGINES_DIR", "XLA_FLAGS", "VIRTUAL_ENV", "CONDA_PREFIX":
+    for name in "HILO_DEVICE", "XLA_FLAGS", "VIRTUAL_ENV", "CONDA_PREFIX":
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HILO_CACHE_DIR", str(cache_folder))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
