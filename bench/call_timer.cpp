@@ -1,9 +1,9 @@
 // The native side of the benchmarks, which interleave it with their peers. Each line of input is a request,
 // and gets one number in reply:
 //
-//   load NAME ROUTE FILE   prepares a subject, and gives the first f32 of its result
-//   time NAME CALLS        nanoseconds per call
-//   resident               this process's resident bytes
+//   load NAME ROUTE FILE [NPY]...   prepares a subject, and gives the first f32 of its result
+//   time NAME CALLS                 nanoseconds per call
+//   resident                        this process's resident bytes
 
 #include <unistd.h>
 
@@ -53,10 +53,10 @@ Subject share_and_view(const Device& device, const Executable& run, const Tensor
   };
 }
 
-Subject subject_for(const std::string& route, const std::string& file) {
+Subject subject_for(const std::string& route, const std::string& file, std::vector<Tensor> inputs) {
   static const Device device = Device::open("xla:cpu");
   const Executable run = device.compile(Program::load(file));
-  const std::vector<Tensor> inputs = inputs_for(run.signature());
+  if (inputs.empty()) inputs = inputs_for(run.signature());
   if (route == "bare" || route == "bare-all-passes") {
     const auto bare = std::make_shared<BarePjrt>(list_engines().front().library.value(),
                                                  (std::ostringstream() << std::ifstream(file).rdbuf()).str(),
@@ -104,7 +104,9 @@ double answer(std::istream& request, std::map<std::string, Subject>& subjects) {
   std::string route;
   std::string file;
   request >> route >> std::quoted(file);
-  return (subjects[name] = subject_for(route, file))();
+  std::vector<Tensor> inputs;
+  for (std::string array; request >> std::quoted(array);) inputs.push_back(load_array(array).clone());
+  return (subjects[name] = subject_for(route, file, std::move(inputs)))();
 }
 
 }  // namespace

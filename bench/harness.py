@@ -54,9 +54,17 @@ class Timer:
         self._process.stdin.write(request + "\n")
         return float(self._process.stdout.readline())
 
-    def subject(self, route: str, program: Path, expected_first: float | None = None) -> Subject:
+    def subject(
+        self, route: str, program: Path, expected_first: float | None = None, inputs: Sequence[jax.Array] = ()
+    ) -> Subject:
+        """With no `inputs`, the program gets those of `inputs_for`."""
         name = f'"{route} {program}"'
-        first = self.ask(f'load {name} {route} "{program}"')
+        request = f'load {name} {route} "{program}"'
+        for position, array in enumerate(inputs):
+            path = program.with_suffix(f".{position}.npy")
+            np.save(path, array)
+            request += f' "{path}"'
+        first = self.ask(request)
         if expected_first is not None and not math.isclose(first, expected_first, rel_tol=1e-3, abs_tol=1e-4):
             raise ValueError(f"{route} computes {first} for {program.name}, and JAX {expected_first}")
         return lambda calls: self.ask(f"time {name} {calls}")
@@ -68,14 +76,14 @@ def write_program(function: Callable[..., Any], inputs: Sequence[jax.Array], pat
 
 
 def compare(
-    subjects: Mapping[str, Subject], rounds: int = 21, round_seconds: float = 0.02
+    subjects: Mapping[str, Subject], rounds: int = 21, round_seconds: float = 0.02, pause: float = 0.002
 ) -> dict[str, float]:
     """Each subject's median time in nanoseconds, over rounds in which each has a turn."""
     calls = {name: max(1, round(round_seconds * 1e9 / min(run(1), run(3)))) for name, run in subjects.items()}
     times: dict[str, list[float]] = {name: [] for name in subjects}
     for _ in range(rounds):
         for name, run in subjects.items():
-            time.sleep(0.002)  # The last subject's threads stop spinning.
+            time.sleep(pause)  # The last subject's threads stop spinning.
             times[name].append(run(calls[name]))
     return {name: statistics.median(each) for name, each in times.items()}
 

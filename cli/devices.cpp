@@ -14,7 +14,7 @@ namespace {
 std::vector<Device> find_devices() {
   std::vector<std::string> uris{""};  // The default, whose error says how to install an engine.
   for (const EngineInfo& engine : list_engines()) {
-    if (engine.library) uris.push_back(engine.uri);
+    if (engine.library && !engine.uri.empty()) uris.push_back(engine.uri);
   }
   std::vector<Device> devices;
   std::vector<std::string> failures;

@@ -20,6 +20,15 @@ func.func @main(%x: tensor<4xf32>, %y: tensor<4xf32>) -> tensor<4xf32> {
   return %square : tensor<4xf32>
 })";
 
+// Complex, so that it is OpenBLAS that takes the root.
+constexpr std::string_view cholesky_program = R"(
+func.func @main(%a: tensor<1x1xcomplex<f32>>) -> tensor<1x1xcomplex<f32>> {
+  %factor, %info = stablehlo.custom_call @lapack_cpotrf_ffi(%a)
+      {api_version = 4 : i32, backend_config = {uplo = 76 : ui8}}
+      : (tensor<1x1xcomplex<f32>>) -> (tensor<1x1xcomplex<f32>>, tensor<i32>)
+  return %factor : tensor<1x1xcomplex<f32>>
+})";
+
 Executable compile_trial(const Device& device, const CompileOptions& options) {
   return compile(Program::from_text(trial_program, "the trial program"), device.uri(), options);
 }
@@ -69,6 +78,17 @@ std::string examine_run(const Device& device) {
   return "a small program gives the right result";
 }
 
+std::string examine_lapack(const Device& device) {
+  using Complex = std::complex<float>;
+  const Executable factor =
+      compile(Program::from_text(cholesky_program, "the trial program"), device.uri(), {});
+  const Tensor root = factor(device.upload<Complex>({9}, {1, 1})).at(0).view();
+  if (const auto mismatch = describe_mismatch(root, Tensor::of<Complex>({3}, {1, 1}), {0, 0})) {
+    throw Error(ErrorCode::engine_failed, "OpenBLAS gave a wrong result: " + *mismatch);
+  }
+  return "OpenBLAS loads and gives the right result";
+}
+
 // The trial program has by now been looked up in the cache, and stored there if it was missing.
 std::string examine_cache() {
   const CacheInfo cache = cache_info();
@@ -98,6 +118,7 @@ Status doctor() {
     checkup.check("XLA_FLAGS", examine_flags);
     if (device->platform() == "cpu") checkup.check("helper", [&] { return examine_helper(*device); });
     checkup.check("run", [&] { return examine_run(*device); });
+    if (device->platform() == "cpu") checkup.check("LAPACK", [&] { return examine_lapack(*device); });
   }
   if (checkup.failures() == 0) checkup.check("cache", examine_cache);
   if (checkup.failures() == 0) return Status::done;

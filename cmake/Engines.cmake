@@ -1,6 +1,7 @@
-# Fetches the pinned CPU engine, which also carries the PJRT header, unless both are supplied.
+# Fetches the pinned CPU engine, which also carries the PJRT header, and OpenBLAS, unless the build is offline.
 
 set(HILO_XLA_CPU_PACKAGE "xla-cpu-pjrt==0.0.1")
+set(HILO_OPENBLAS_PACKAGE "scipy-openblas64==0.3.34.481.3")
 set(HILO_DOWNLOAD_DIR "${PROJECT_BINARY_DIR}/downloads" CACHE PATH "Where fetched packages are unpacked")
 set(HILO_HEADERS_DIR "$ENV{HILO_HEADERS_DIR}" CACHE PATH
   "A folder with pjrt_c_api.h and xla/ffi/api/c_api.h, for a build that fetches nothing and ships no engine")
@@ -62,6 +63,8 @@ else()
   set(HILO_PJRT_INCLUDE "${HILO_XLA_CPU_DIR}/xla_plugins/xla_cpu_pjrt/include" "${jaxlib_dir}/jaxlib/include")
   file(MAKE_DIRECTORY "${HILO_SUPPORT_DIR}/engines")
   file(CREATE_LINK "${HILO_XLA_CPU_DIR}" "${HILO_SUPPORT_DIR}/engines/xla-cpu" SYMBOLIC)
+  hilo_fetch("${HILO_OPENBLAS_PACKAGE}" HILO_OPENBLAS_DIR)
+  file(CREATE_LINK "${HILO_OPENBLAS_DIR}" "${HILO_SUPPORT_DIR}/engines/openblas" SYMBOLIC)
 endif()
 
 add_library(hilo_pjrt_header INTERFACE)

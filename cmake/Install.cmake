@@ -10,6 +10,7 @@ install(TARGETS hilo-compile-helper DESTINATION "${support_dir}")
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/hilo" TYPE INCLUDE)
 if(HILO_XLA_CPU_DIR)
   install(DIRECTORY "${HILO_XLA_CPU_DIR}/" DESTINATION "${support_dir}/engines/xla-cpu")
+  install(DIRECTORY "${HILO_OPENBLAS_DIR}/" DESTINATION "${support_dir}/engines/openblas")
 endif()
 
 install(EXPORT HiloTargets NAMESPACE Hilo:: FILE HiloConfig.cmake DESTINATION "${package_dir}")

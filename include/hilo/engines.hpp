@@ -13,7 +13,7 @@ namespace hilo {
 /// An engine that Hilo knows by name.
 struct EngineInfo {
   std::string name;  ///< Such as "xla-cpu".
-  std::string uri;   ///< Opens its first device.
+  std::string uri;   ///< Opens its first device; empty for "openblas", which has none.
   /// The pip requirement that `install_engine` fetches; empty if it cannot install this engine.
   std::string package;
   /// Where the engine was found; empty if it is not installed.

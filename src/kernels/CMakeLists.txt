@@ -1,4 +1,7 @@
 target_sources(hilo_objects PRIVATE
   built_in.cpp
   legacy.cpp
-  registry.cpp)
+  registry.cpp
+  special_functions.cpp)
+
+add_subdirectory(lapack)

@@ -1,9 +1,13 @@
+#include "kernels/lapack/targets.hpp"
 #include "kernels/registry.hpp"
+#include "kernels/special_functions.hpp"
 
 namespace hilo::kernels {
 
 NamedKernels built_in_kernels() {
   NamedKernels kernels;
+  lapack::add_targets(kernels);
+  add_special_functions(kernels);
   return kernels;
 }
 

@@ -101,6 +101,7 @@ const std::vector<KnownEngine>& detail::known_engines() {
        false,
        {"jax_plugins/xla_rocm7/xla_rocm_plugin.so", "jax_plugins/xla_rocm60/xla_rocm_plugin.so"}},
       {"xla-tpu", "tpu", "libtpu", false, {"libtpu/libtpu.so"}},
+      {"openblas", "", HILO_OPENBLAS_PACKAGE, true, {"scipy_openblas64/lib/libscipy_openblas64_.so"}},
   };
   return *engines;
 }
@@ -124,7 +125,7 @@ std::unique_ptr<engine::Engine> detail::open_engine(const DeviceUri& uri) {
   if (uri.scheme == "pjrt") return pjrt::open(uri.name, uri.options);
   if (uri.scheme == "xla") {
     const auto known = std::ranges::find(known_engines(), uri.name, &KnownEngine::platform);
-    if (known != known_engines().end()) {
+    if (known != known_engines().end() && !uri.name.empty()) {
       return (uri.name == "cpu" ? pjrt::open_cpu : pjrt::open)(library_of(*known), uri.options);
     }
     if (auto plugin = registered_plugins().extract(uri.name)) {
@@ -134,7 +135,9 @@ std::unique_ptr<engine::Engine> detail::open_engine(const DeviceUri& uri) {
     }
   }
   std::vector<std::string> choices;
-  for (const EngineInfo& engine : list_engines()) choices.push_back(engine.uri);
+  for (const EngineInfo& engine : list_engines()) {
+    if (!engine.uri.empty()) choices.push_back(engine.uri);
+  }
   fail(ErrorCode::not_found, "there is no such platform; use {} or pjrt:PATH", joined(choices));
 }
 
@@ -151,7 +154,8 @@ std::vector<EngineInfo> list_engines() {
   const auto folders = engine_search_path();
   std::vector<EngineInfo> engines;
   for (const KnownEngine& engine : known_engines()) {
-    engines.push_back({std::string(engine.name), formatted("xla:{}", engine.platform),
+    engines.push_back({std::string(engine.name),
+                       engine.platform.empty() ? "" : formatted("xla:{}", engine.platform),
                        std::string(engine.is_pinned ? engine.package : ""), find_library(engine, folders)});
   }
   for (const auto& [name, plugin] : registered_plugins()) {

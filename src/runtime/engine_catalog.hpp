@@ -14,7 +14,7 @@ namespace hilo::detail {
 
 struct KnownEngine {
   std::string_view name;
-  /// What follows "xla:" in a URI.
+  /// What follows "xla:" in a URI; empty for a library that has no devices.
   std::string_view platform;
   /// The package that holds it. `install_engine` fetches only a pinned one.
   std::string_view package;

@@ -20,9 +20,8 @@ def flags_for(case, prefix=""):
     return inputs + [f"--expect={path}" for path in numbered(case, f"{prefix}expected")]
 
 
-def needs_lapack_or_devices(case):
-    """By the bytecode's table of strings, since the larger cases have no text."""
-    return "sharded" in case.name or re.search(rb"lapack_|blas_", (case / "program.jax").read_bytes())
+def needs_devices(case):
+    return "sharded" in case.name
 
 
 def takes_the_callers_arguments(case):
@@ -55,25 +54,30 @@ def assert_runs(hilo, program, case):
 
 @cases(
     "jax-0.10.2/*/program.mlir",
-    lambda case: not needs_lapack_or_devices(case) and takes_the_callers_arguments(case),
+    lambda case: not needs_devices(case) and takes_the_callers_arguments(case),
 )
 def test_module_as_text(hilo, case):
     assert_runs(hilo, case / "program.mlir", case)
 
 
-@cases("*/*/program.jax", lambda case: not needs_lapack_or_devices(case))
+@cases("*/*/program.jax", lambda case: not needs_devices(case))
 def test_export(hilo, case):
     assert_runs(hilo, case / "program.jax", case)
     if numbered(case, "vjp_input"):
         hilo("run", case / "program.jax", "--function", "vjp", *flags_for(case, "vjp_"))
 
 
+@cases("jax-compat/*/program.mlirbc", lambda case: True)
+def test_jaxs_own_lapack_cases(hilo, case):
+    assert_runs(hilo, case / "program.mlirbc", case)
+
+
 @pytest.mark.skipif(not EXPORTS.exists(), reason=f"{EXPORTS} is absent")
-def test_check_fails_only_what_needs_lapack_or_devices(hilo):
+def test_check_fails_only_what_needs_devices(hilo):
     folders = sorted(EXPORTS.glob("jax-0.[46].*"))
     printed = hilo("check", *folders, status=1).stdout
     cases = [case for folder in folders for case in folder.iterdir()]
-    lacking = {str(case / "program.jax") for case in cases if needs_lapack_or_devices(case)}
+    lacking = {str(case / "program.jax") for case in cases if needs_devices(case)}
     assert failures_in(printed).keys() == lacking
-    assert all(re.search("lapack_|blas_|4 devices", cause) for cause in failures_in(printed).values())
+    assert all("4 devices" in cause for cause in failures_in(printed).values())
     assert printed.endswith(f"\n{len(cases) - len(lacking)} passed, {len(lacking)} failed, 0 skipped\n")

@@ -48,7 +48,9 @@ TEST(Device, AWrongUriIsExplained) {
 TEST(Device, AMissingEngineSaysWhereItLookedAndHowToGetIt) {
   const TemporaryFolder folder;
   const ScopedVariable engines("HILO_ENGINES_DIR", folder.path());
-  if (list_engines().back().library) GTEST_SKIP() << "libtpu is installed here";
+  for (const EngineInfo& engine : list_engines()) {
+    if (engine.name == "xla-tpu" && engine.library) GTEST_SKIP() << "libtpu is installed here";
+  }
   EXPECT_TRUE(fails_with(ErrorCode::not_found, {folder.path().native(), "pip install libtpu"},
                          [] { Device::open("xla:tpu"); }));
 }
