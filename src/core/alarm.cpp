@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/completion.hpp"
 #include "core/immortal.hpp"
 #include "core/threads.hpp"
 
@@ -15,7 +16,7 @@ class Schedule {
  public:
   Alarm::Key add(Alarm::Time time, std::function<void()> task) {
     const std::lock_guard lock(mutex_);
-    if (!is_served_) run_in_background([this] { serve(); });
+    if (!is_served_) run_on_own_thread([this] { serve(); });
     is_served_ = true;
     const auto added = tasks_.emplace(Alarm::Key(time, ++count_), std::move(task)).first;
     if (time < wakes_at_) earlier_task_.notify_one();
@@ -32,13 +33,15 @@ class Schedule {
   // It wakes now and then to see whether its tasks have been removed, which is cheaper than being told.
   void serve() {
     constexpr auto longest_sleep = std::chrono::seconds(1);
-    const WaitingScope waiting;
     std::unique_lock lock(mutex_);
     while (!tasks_.empty()) {
       const auto now = std::chrono::steady_clock::now();
       wakes_at_ = std::min(tasks_.begin()->first.first, now + longest_sleep);
       if (wakes_at_ <= now) {
-        run_in_background(std::move(tasks_.extract(tasks_.begin()).mapped()));
+        std::function<void()> task = std::move(tasks_.extract(tasks_.begin()).mapped());
+        lock.unlock();
+        failure_of(std::exchange(task, nullptr));
+        lock.lock();
       } else {
         earlier_task_.wait_until(lock, wakes_at_);
       }

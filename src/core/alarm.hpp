@@ -7,7 +7,7 @@
 
 namespace hilo {
 
-/// Starts a task on Hilo's threads at a given time, unless this is destroyed first.
+/// Runs a brief task at a given time, however busy Hilo's threads are, unless this is destroyed first.
 class Alarm {
  public:
   using Time = std::chrono::steady_clock::time_point;

@@ -17,6 +17,8 @@ class DenormalScope {
     if (wanted_ != earlier_) write(earlier_);
   }
 
+  static bool is_flushing() noexcept { return (read() & flush_bits) != 0; }
+
  private:
 #if defined(__x86_64__)
   static constexpr std::uint64_t flush_bits = 0x8040;  // FTZ and DAZ in MXCSR.

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "core/completion.hpp"
+#include "core/denormals.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
 #include "core/processor.hpp"
@@ -69,6 +70,7 @@ class Pool {
 
   void serve() {
     is_pool_thread = true;
+    const DenormalScope usual_arithmetic(false);  // A thread inherits its maker's, which may be XLA's.
     pthread_setname_np(pthread_self(), "hilo");
     std::unique_lock lock(mutex_);
     while (work_arrived_.wait_for(lock, idle_lifetime, [&] { return !tasks_.empty(); })) {

@@ -88,7 +88,7 @@ struct DeviceInfo {
 struct Target {
   /// Such as "pjrt:cpu".
   std::string engine;
-  /// A digest of the engine's library.
+  /// A digest of the engine's library, and of any setting in the environment that changes its code.
   std::string build;
   /// Sorted. Code loads wherever the features include those that it was compiled for.
   std::vector<std::string> features;

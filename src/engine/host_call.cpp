@@ -7,7 +7,9 @@
 
 #include "core/bytes.hpp"
 #include "core/completion.hpp"
+#include "core/denormals.hpp"
 #include "core/fail.hpp"
+#include "engine/nesting.hpp"
 
 namespace hilo {
 namespace {
@@ -136,7 +138,12 @@ void HostCall::parallel_for(std::size_t count, const std::function<void(std::siz
   loop->count = count;
   failure_of([&] {
     for (std::size_t helpers = std::min(count, thread_count()); helpers > 1; --helpers) {
-      frame_.schedule([loop] { loop->claim_until_none_is_left(); });
+      frame_.schedule(
+          [loop, flushes = DenormalScope::is_flushing(), depth = detail::NestingScope::current()] {
+            const DenormalScope same_arithmetic(flushes);
+            const detail::NestingScope same_depth(depth);
+            loop->claim_until_none_is_left();
+          });
     }
   });
   loop->claim_until_none_is_left();

@@ -1,5 +1,6 @@
 target_sources(hilo_objects PRIVATE
   lower_composites.cpp
+  check_one_device.cpp
   flatten_tuples.cpp
   lower_host_calls.cpp
   order_effects.cpp

@@ -1,6 +1,7 @@
 #include "passes/lower_host_calls.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "core/fail.hpp"
 #include "core/layout.hpp"
@@ -222,6 +223,30 @@ Request feed_request(const ir::Op& op) {
           std::to_string(op.attribute("channel_handle")["handle"].integer_or(0))};
 }
 
+using OpSet = std::unordered_set<const ir::Op*>;
+
+void add_with_callees(const ir::Module& module, const ir::Region& region, OpSet& ops) {
+  if (region.empty() || ops.contains(region.first())) return;
+  ir::walk(region, [&](const ir::Op& op) {
+    ops.insert(&op);
+    ir::for_each_symbol(op, [&](const std::string& symbol) {
+      if (const ir::Function* callee = module.find_function(symbol))
+        add_with_callees(module, callee->body, ops);
+    });
+  });
+}
+
+// XLA compiles a reducer, a comparator and their like into the kernel around them, which cannot call out.
+OpSet ops_inside_kernels(const ir::Module& module) {
+  OpSet ops;
+  ir::walk(module, [&](const ir::Op& op) {
+    const bool is_control = op.is(OpKind::while_) || op.is(OpKind::if_) || op.is(OpKind::case_);
+    if (is_control || !op.name().starts_with("stablehlo.")) return;
+    for (const auto& region : op.regions()) add_with_callees(module, *region, ops);
+  });
+  return ops;
+}
+
 }  // namespace
 
 bool may_call_host(const ir::Module& module, bool polls_loops) {
@@ -234,9 +259,13 @@ bool may_call_host(const ir::Module& module, bool polls_loops) {
 
 bool lower_host_calls(ir::Module& module, const HostCallRules& rules) {
   bool found = false;
+  const OpSet inside_kernels = ops_inside_kernels(module);
   const auto lower = [&](ir::Op& op) {
     const auto request = op.is(OpKind::custom_call) ? custom_call_request(op, rules) : feed_request(op);
     if (!request) return;
+    if (inside_kernels.contains(&op)) {
+      fail(ErrorCode::unsupported, "the host cannot be called from inside a reducer or a comparator");
+    }
     found = true;
     if (request->kind == HostCallKind::native) return relabel(op, *request);
     replace(op, *request);
@@ -244,7 +273,7 @@ bool lower_host_calls(ir::Module& module, const HostCallRules& rules) {
   ir::walk(module, [&](ir::Op& op) {
     if (op.is(OpKind::custom_call) || is_feed(op)) {
       in_context(describe(op), [&] { lower(op); });
-    } else if (rules.polls_loops && op.is(OpKind::while_)) {
+    } else if (rules.polls_loops && op.is(OpKind::while_) && !inside_kernels.contains(&op)) {
       ir::Builder::at_start(op.region(1))
           .create(OpKind::custom_call, {}, {}, labelled({HostCallKind::poll, ""}));
       found = true;

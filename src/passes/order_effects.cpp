@@ -102,7 +102,7 @@ class Threader {
       for (const auto& branch : op.regions()) thread_to_end(*branch, token);
       return append_token_result(op);
     }
-    // Any other region, such as a reducer, runs in no stated order.
+    // Any other region, such as Shardy's, takes no token from outside.
     for (const auto& region : op.regions()) thread_from_new_token(*region);
     return token;
   }

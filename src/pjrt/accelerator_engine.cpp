@@ -156,7 +156,7 @@ class AcceleratorEngine final : public engine::Engine {
 
   engine::Target target(std::size_t device) const override {
     return {"pjrt:" + platform(),
-            client_->plugin().build(),
+            client_->build(),
             {formatted("{} ({})", devices_[device].kind, client_->platform_version())}};
   }
 

@@ -1,9 +1,11 @@
 #include "pjrt/client.hpp"
 
+#include "core/digest.hpp"
 #include "core/environment.hpp"
 #include "core/fail.hpp"
 #include "pjrt/client_options.hpp"
 #include "pjrt/element_types.hpp"
+#include "pjrt/xla_flags.hpp"
 
 namespace hilo::pjrt {
 namespace {
@@ -35,6 +37,11 @@ Client::Client(ClientConfig config)
 std::string Client::platform_version() const {
   const auto version = api().call(PJRT_Client_PlatformVersion_Args{.client = client_.get()});
   return {version.platform_version, version.platform_version_size};
+}
+
+std::string Client::build() const {
+  const std::string& flags = XlaFlags::of_this_process().text();
+  return flags.empty() ? plugin_.build() : digest_of_parts({plugin_.build(), flags});
 }
 
 engine::DeviceInfo Client::describe(PJRT_Device* device) const {

@@ -32,6 +32,8 @@ class Client {
   const Ffi& ffi() const noexcept { return *ffi_; }
   const std::string& platform() const noexcept { return platform_; }
   std::string platform_version() const;
+  /// A digest of what makes this client's code differ from another's: the plugin's file and XLA_FLAGS.
+  std::string build() const;
   std::span<PJRT_Device* const> devices() const noexcept { return devices_; }
   engine::DeviceInfo describe(PJRT_Device* device) const;
 

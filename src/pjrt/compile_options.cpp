@@ -2,7 +2,7 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include "core/text.hpp"
+#include "core/fail.hpp"
 #include "pjrt/client_options.hpp"
 #include "pjrt/element_types.hpp"
 
@@ -61,6 +61,27 @@ void write_override(pbf_writer entry, const std::string& name, const OptionValue
   }
 }
 
+// Without these passes XLA still compiles, and the code hangs or gives wrong numbers.
+void refuse_unsafe_options(const Options& overrides, const XlaFlags& flags) {
+  const auto setting = [&](const std::string& name) {
+    const auto given = overrides.find(name);
+    return lowercase(given != overrides.end() ? spelling_of(given->second) : flags.value(name).value_or(""));
+  };
+  const auto refuse = [](std::string_view option) {
+    fail(ErrorCode::invalid_argument, "{} leaves out passes that correct code needs; remove it", option);
+  };
+  const std::string disables_all = setting("xla_disable_all_hlo_passes");
+  if (!disables_all.empty() && disables_all != "false" && disables_all != "0")
+    refuse("xla_disable_all_hlo_passes");
+  if (!setting("xla_enable_hlo_passes_only").empty()) refuse("xla_enable_hlo_passes_only");
+  const std::string disabled = setting("xla_disable_hlo_passes");
+  for (const std::string_view pass : split(disabled, ',')) {
+    for (const std::string_view needed : {"copy-insertion", "layout", "flatten-call-graph", "byte"}) {
+      if (pass.find(needed) != std::string_view::npos) refuse(formatted("xla_disable_hlo_passes={}", pass));
+    }
+  }
+}
+
 }  // namespace
 
 std::string encode(const BuildOptions& options) {
@@ -77,6 +98,8 @@ std::string encode(const BuildOptions& options) {
 }
 
 Options with_cpu_defaults(Options overrides, const XlaFlags& flags, int pjrt_minor_version) {
+  refuse_unsafe_options(overrides, flags);
+
   // With the fast form, min(3, NaN) is 3.
   const std::string fast_min_max = "xla_cpu_enable_fast_min_max";
   if (!flags.value(fast_min_max)) overrides.try_emplace(fast_min_max, false);
@@ -91,9 +114,6 @@ Options with_cpu_defaults(Options overrides, const XlaFlags& flags, int pjrt_min
   // reshape-mover leaves layouts that the constant folder gets wrong: a constant gather that feeds a select
   // comes out in the wrong order. An override replaces the whole list, so the user's passes are joined in.
   const std::string disabled_passes = "xla_disable_hlo_passes";
-  if (flags.value("xla_enable_hlo_passes_only") || overrides.contains("xla_enable_hlo_passes_only")) {
-    return overrides;  // XLA aborts if it is given both lists.
-  }
   OptionValue& passes =
       overrides.try_emplace(disabled_passes, flags.value(disabled_passes).value_or("")).first->second;
   if (auto* list = std::get_if<std::string>(&passes))

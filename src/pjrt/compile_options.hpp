@@ -23,7 +23,7 @@ struct BuildOptions {
 std::string encode(const BuildOptions& options);
 
 /// The user's overrides, over those that keep XLA's CPU compiler from giving wrong numbers. A default gives
-/// way to the same option in `flags`.
+/// way to the same option in `flags`. Throws for settings that are known to break compiled code.
 Options with_cpu_defaults(Options overrides, const XlaFlags& flags, int pjrt_minor_version);
 
 /// One of those defaults, which is experimental, so that a later plugin may not know it.

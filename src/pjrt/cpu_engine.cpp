@@ -35,7 +35,7 @@ class CpuEngine final : public engine::Engine {
   }
 
   engine::Target target(std::size_t /*device*/) const override {
-    return {"pjrt:" + platform(), client().plugin().build(), processor_features()};
+    return {"pjrt:" + platform(), client().build(), processor_features()};
   }
 
   std::unique_ptr<engine::Memory> upload(const Tensor& tensor, std::size_t /*device*/) override {

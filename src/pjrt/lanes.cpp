@@ -1,9 +1,11 @@
 #include "pjrt/lanes.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/completion.hpp"
 #include "core/fail.hpp"
+#include "core/threads.hpp"
 #include "engine/host_call.hpp"
 
 namespace hilo::pjrt {
@@ -26,11 +28,13 @@ Lanes::Lanes(const ClientConfig& config) {
 
 Lanes::Allowance::Allowance(Lanes& lanes, const detail::HostContext& host) : lanes_(lanes) {
   constexpr auto look_for_a_stop_every = std::chrono::milliseconds(20);
+  std::optional<WaitingScope> waiting;
   std::unique_lock lock(lanes.mutex_);
   while (lanes.allowances_ == most_waiting_runs) {
     if (host.is_nested() || host.is_stopped()) {
       fail(ErrorCode::unsupported, "{} runs are waiting for their hosts already", most_waiting_runs);
     }
+    if (!waiting) waiting.emplace();
     lanes.allowance_ended_.wait_for(lock, look_for_a_stop_every);
   }
   ++lanes.allowances_;

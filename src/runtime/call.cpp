@@ -244,9 +244,15 @@ Run call_later(const std::shared_ptr<const ExecutableState>& executable, std::sp
   struct Submitted {
     Submitted(const std::shared_ptr<const ExecutableState>& called, std::span<const Passed> passed)
         : executable(called), call(*called, passed) {}
+    Submitted(const Submitted&) = delete;
+    Submitted& operator=(const Submitted&) = delete;
+    ~Submitted() {
+      if (host) host->release_callbacks();
+    }
 
     std::shared_ptr<const ExecutableState> executable;
     Call call;
+    std::shared_ptr<HostRun> host;
     std::optional<Alarm> deadline;
     std::vector<std::shared_ptr<Contents>> results;
   };
@@ -260,6 +266,7 @@ Run call_later(const std::shared_ptr<const ExecutableState>& executable, std::sp
 
   const auto host = submitted->call.may_call_host() ? std::make_shared<HostRun>(options) : nullptr;
   if (host) {
+    submitted->host = host;
     done->then([host, ended = done.get()] {  // For a run that never starts.
       host->end(ended->error() != nullptr ? std::optional(*ended->error()) : std::nullopt);
     });

@@ -1,10 +1,10 @@
 #include "runtime/host_run.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "core/denormals.hpp"
 #include "core/fail.hpp"
+#include "engine/nesting.hpp"
 #include "kernels/legacy.hpp"
 #include "kernels/registry.hpp"
 
@@ -14,21 +14,6 @@ namespace {
 using passes::HostCallKind;
 
 constexpr int deepest_nesting = 16;
-constexpr int inside_kernel = -1;
-
-// The number of callbacks that this thread's work is inside, or `inside_kernel`.
-thread_local int nesting = 0;
-
-class NestingScope {
- public:
-  explicit NestingScope(int depth) noexcept : earlier_(std::exchange(nesting, depth)) {}
-  NestingScope(const NestingScope&) = delete;
-  NestingScope& operator=(const NestingScope&) = delete;
-  ~NestingScope() { nesting = earlier_; }
-
- private:
-  int earlier_;
-};
 
 std::string describe(const passes::HostCallLabel& label) {
   if (label.kind == HostCallKind::callback) return formatted("in the callback {}", in_quotes(label.name));
@@ -50,7 +35,7 @@ Error thrown_by_host() {
 }
 
 void call_kernel(HostFrame& frame) {
-  const NestingScope scope(inside_kernel);
+  const NestingScope scope(NestingScope::inside_kernel);
   if (frame.label.kind == HostCallKind::legacy) return frame.invoke(kernels::call_legacy);
   const kernels::Kernel* kernel = kernels::find_kernel(frame.label.name);
   if (kernel == nullptr)
@@ -70,14 +55,14 @@ void repair_booleans(std::span<const OutputView> results) {
 }  // namespace
 
 void refuse_inside_kernel() {
-  if (nesting == inside_kernel)
+  if (NestingScope::current() == NestingScope::inside_kernel)
     fail(ErrorCode::invalid_argument, "a kernel cannot run programs; use a callback");
 }
 
 HostRun::HostRun(const RunOptions& options)
     : callbacks_(options.callbacks),
       reply_time_limit_(options.reply_time_limit),
-      depth_(std::max(nesting, 0)),
+      depth_(std::max(NestingScope::current(), 0)),
       feeds_(options.feed_capacity) {
   if (options.feed_capacity == 0) fail(ErrorCode::invalid_argument, "feed_capacity must be at least 1");
   if (depth_ >= deepest_nesting) {
@@ -157,9 +142,7 @@ bool HostRun::try_stop(const Error& reason) noexcept {
 }
 
 std::optional<Error> HostRun::end(const std::optional<Error>& failure) noexcept {
-  Callbacks released;  // They may hold the Run, which holds this. Destroyed after the lock is released.
   const std::lock_guard lock(mutex_);
-  released.swap(callbacks_);
   has_ended_ = true;
   if (!stop_reason_) stop_reason_ = failure;
   feeds_.end(stop_reason_);

@@ -28,6 +28,9 @@ class HostRun final : public HostContext {
   /// Call it once no host call can come. Returns the run's failure: why it was stopped, else `failure`.
   std::optional<Error> end(const std::optional<Error>& failure) noexcept;
 
+  /// They may hold the Run, which holds this. Call it only once no host call can come.
+  void release_callbacks() noexcept { callbacks_.clear(); }
+
   Feeds& feeds() noexcept { return feeds_; }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "formats/jax_export.hpp"
+#include "passes/check_one_device.hpp"
 #include "passes/flatten_tuples.hpp"
 #include "passes/lower_composites.hpp"
 #include "passes/select_entry.hpp"
@@ -55,6 +56,7 @@ Lowering::Lowering(Entry entry, engine::Engine& engine, const CompileOptions& op
   if (original == nullptr) return;
 
   auto module = std::make_shared<ir::Module>(passes::select_entry(*original, entry_.symbol()));
+  passes::check_one_device(*module);
   passes::flatten_tuples(*module, "main");
   passes::lower_composites(
       *module, [&] { return engine.platform() == "cpu" && engine.has_handler("lapack_dgetrf_ffi"); });

@@ -5,6 +5,7 @@
 #include "core/completion.hpp"
 #include "core/digest.hpp"
 #include "core/fail.hpp"
+#include "core/layout.hpp"
 #include "core/names.hpp"
 #include "core/threads.hpp"
 #include "passes/specialize_dimensions.hpp"
@@ -50,6 +51,26 @@ std::vector<SizeArgument> read_sizes(std::span<const std::size_t> positions,
     sizes.push_back({position, arguments[position]->view().cast(DType::i64).values<std::int64_t>().front()});
   }
   return sizes;
+}
+
+// The engine counts tokens and leaves out dropped arguments.
+std::map<std::size_t, Layout> by_engine_position(const std::map<std::size_t, Layout>& layouts,
+                                                 const Plan& plan) {
+  std::map<std::size_t, Layout> moved;
+  const auto& arguments = plan.signature.arguments;
+  for (const auto& [position, layout] : layouts) {
+    if (position >= arguments.size() || !is_layout_of_rank(layout, arguments[position].type.rank())) {
+      fail(ErrorCode::invalid_argument,
+           "the layout [{}] for argument {} must name each axis of one in {} once", joined(layout), position,
+           plan.signature);
+    }
+    for (std::size_t i = 0; const formats::ArgumentSource& source : plan.wiring.arguments) {
+      if (source.kind == formats::ArgumentSource::Kind::caller && source.number == position)
+        moved[i] = layout;
+      ++i;
+    }
+  }
+  return moved;
 }
 
 // Whether the work failed only for want of knowing a value.
@@ -182,9 +203,11 @@ VariantSet::Shared VariantSet::make(std::span<const Type> types, std::span<const
   lower.source().readable_module();  // Only Hilo can make shapes static.
   std::optional<Plan> plan;
   run_on_large_stack([&] { plan = lower.plan(types, sizes); });
+  engine::CompileRequest request = request_for(std::move(plan->module));
+  request.options.argument_layouts = by_engine_position(options_.argument_layouts, *plan);
   return std::make_shared<Variant>(
       std::move(plan->signature), std::move(plan->wiring),
-      [this, module = std::move(plan->module)] { return device_->cache.get(request_for(module)); });
+      [this, request = std::move(request)] { return device_->cache.get(request); });
 }
 
 // As few as will do, since each new value costs a compile.

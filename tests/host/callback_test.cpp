@@ -201,6 +201,32 @@ TEST(Callbacks, AreReleasedBeforeTheRunIsReady) {
   const auto run = call_with(small_caller(), [held = std::move(captured)](HostCall& call) { add_one(call); });
   run.wait();
   EXPECT_TRUE(watched.expired());
+
+  std::atomic<bool> is_released = false;
+  std::shared_ptr<void> slow(nullptr, [&](void*) {
+    std::this_thread::sleep_for(20ms);
+    is_released = true;
+  });
+  Gate gate(cpu());
+  const auto first = gate.submit();
+  const auto never =
+      small_caller().submit(first.results(), {.callbacks = {{"f", [held = std::move(slow)](HostCall&) {}}},
+                                              .deadline = std::chrono::steady_clock::now() + 20ms});
+  EXPECT_TRUE(fails_with(ErrorCode::deadline_exceeded, {}, [&] { never.wait(); }));
+  EXPECT_TRUE(is_released);
+}
+
+TEST(Callbacks, AreRefusedInsideAReducer) {
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"reducer", "line 4"}, [] {
+    compile(R"(!f = tensor<f32>
+      func.func @main(%x: tensor<4xf32>, %zero: !f) -> !f {
+        %sum = "stablehlo.reduce"(%x, %zero) ({ ^bb0(%a: !f, %b: !f):
+          %c = stablehlo.custom_call @hilo.callback(%a, %b) {mhlo.backend_config = {name = "f"}} : (!f, !f) -> !f
+          stablehlo.return %c : !f
+        }) {dimensions = array<i64: 0>} : (tensor<4xf32>, !f) -> !f
+        return %sum : !f
+      })");
+  }));
 }
 
 TEST(Callbacks, SeeEveryElementTypeAsATensorHasIt) {
@@ -231,6 +257,15 @@ TEST(Callbacks, ComputeWithDenormals) {
     std::ranges::fill(call.result(0).values<float>(), least_normal / 2);
   };
   EXPECT_GT(result_of(call_with(small_caller(), halve_the_least))[0], 0);
+  // That starts a thread from one of XLA's, and the same thread may then read a program.
+  EXPECT_GT(result_of(call_with(large_caller(), halve_the_least))[0], 0);
+  EXPECT_GT(compile(R"(
+    func.func @main() -> tensor<f32> {
+      %c = stablehlo.constant dense<1.0e-39> : tensor<f32>
+      return %c : tensor<f32>
+    })")()[0]
+                .item<float>(),
+            0);
 }
 
 TEST(Hooks, RunInProgramOrderThroughCallsLoopsAndBranches) {
@@ -314,6 +349,17 @@ TEST(Cancellation, EndsAnEndlessLoopThatPolls) {
   EXPECT_TRUE(fails_with(ErrorCode::deadline_exceeded, {}, [&] {
     run.submit({upload(cpu(), "f32=1")}, {.deadline = std::chrono::steady_clock::now() + 20ms}).wait();
   }));
+
+  // More than there are threads for them, while a far deadline keeps the alarm's thread from the pool.
+  const auto now = std::chrono::steady_clock::now();
+  const auto far = run.submit({upload(cpu(), "f32=1")}, {.deadline = now + 1h});
+  std::vector<hilo::Run> many;
+  many.reserve(100);
+  for (int i = 0; i < 100; ++i)
+    many.push_back(run.submit({upload(cpu(), "f32=1")}, {.deadline = now + 100ms}));
+  for (const auto& one : many) EXPECT_TRUE(fails_with(ErrorCode::deadline_exceeded, {}, [&] { one.wait(); }));
+  EXPECT_TRUE(far.cancel());
+  EXPECT_TRUE(fails_with(ErrorCode::cancelled, {}, [&] { far.wait(); }));
   EXPECT_EQ(run(upload(cpu(), "f32=0"))[0].item<float>(), 0);
 }
 

@@ -58,6 +58,15 @@ TEST(Feeds, ConcurrentRunsNeverMix) {
     threads[i] = std::jthread(stream, static_cast<float>(i + 1));
 }
 
+TEST(Feeds, RunsPastTheLimitWaitTheirTurnAndStallNothingElse) {
+  std::vector<hilo::Run> runs;
+  runs.reserve(200);
+  for (int i = 0; i < 200; ++i) runs.push_back(start(1));
+  EXPECT_EQ(cpu().upload_async(Tensor::parse("f32=3")).item<float>(), 3);
+  for (const auto& run : runs) run.infeed().push(item(2));
+  for (const auto& run : runs) EXPECT_EQ(run.results()[0].to_vector<float>(), (Floats{2, -2}));
+}
+
 TEST(Feeds, QueuesAreBounded) {
   const auto run = start(10, {.feed_capacity = 1});
   // One item in each queue, and one in the program between them.

@@ -1,4 +1,5 @@
-#include <algorithm>
+#include <limits>
+#include <thread>
 
 #include "runtime/programs.hpp"
 
@@ -72,6 +73,17 @@ TEST(Kernel, FailsItsRunFromAnyTask) {
   });
   EXPECT_TRUE(fails_with(ErrorCode::io, {"kernel 'task_throws'", "task 57"},
                          [] { run_on_four("@task_throws(%x)"); }));
+}
+
+TEST(Kernel, EveryTaskComputesWithDenormals) {
+  register_kernel("denormal", [](HostCall& call) {
+    call.parallel_for(4, [&](std::size_t i) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));  // So that other threads take a share.
+      const volatile float least_normal = std::numeric_limits<float>::min();
+      call.result(0).values<float>()[i] = least_normal / 2;
+    });
+  });
+  EXPECT_THAT(run_on_four("@denormal(%x)"), testing::Each(testing::Gt(0)));
 }
 
 TEST(Kernel, MayNotWait) {

@@ -116,6 +116,41 @@ TEST(Compile, LayoutsInTheProgramLeaveTheNumbersAlone) {
     EXPECT_EQ(result.to_vector<float>(), (Floats{-1, -2, -3, -4, -5, -6}));
 }
 
+TEST(Compile, ALayoutGoesByTheCallersPosition) {
+  const auto run = compile(R"(
+    func.func @main(%t: !stablehlo.token, %x: tensor<2x3xf32>) -> tensor<2x3xf32> {
+      %y = stablehlo.negate %x : tensor<2x3xf32>
+      return %y : tensor<2x3xf32>
+    })",
+                           {.argument_layouts = {{0, {0, 1}}}});
+  EXPECT_EQ(run(upload(cpu(), "2x3xf32=1,2,3,4,5,6"))[0].to_vector<float>(),
+            (Floats{-1, -2, -3, -4, -5, -6}));
+}
+
+TEST(Compile, OptionsThatBreakTheCodeAreRefused) {
+  for (const Options& unsafe : {Options{{"xla_disable_all_hlo_passes", true}},
+                                Options{{"xla_disable_hlo_passes", "cse,copy-insertion"}},
+                                Options{{"xla_enable_hlo_passes_only", "cse"}}}) {
+    EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, {unsafe.begin()->first},
+                           [&] { compile(difference, {.xla = unsafe}); }));
+  }
+}
+
+TEST(Compile, ACollectiveMayNameOnlyTheOneDevice) {
+  const auto permute = [](std::string_view pair) {
+    return compile(with(R"(
+      func.func @main(%x: tensor<f32>) -> tensor<f32> {
+        %y = "stablehlo.collective_permute"(%x) {source_target_pairs = dense<[$]> : tensor<1x2xi64>}
+            : (tensor<f32>) -> tensor<f32>
+        return %y : tensor<f32>
+      })",
+                        pair));
+  };
+  EXPECT_EQ(permute("[0, 0]")(upload(cpu(), "f32=2"))[0].item<float>(), 2);
+  EXPECT_TRUE(
+      fails_with(ErrorCode::unsupported, {"collective_permute", "device 1"}, [&] { permute("[0, 1]"); }));
+}
+
 TEST(Compile, ReportsMemory) {
   const ExecutableMemory memory = cpu().compile(in_place_program(1000)).memory();
   EXPECT_EQ(memory.arguments, 8000);

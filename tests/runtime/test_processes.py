@@ -61,3 +61,13 @@ def test_a_dump_is_written_although_the_program_is_cached(start, tmp_path):
     for _ in range(2):
         assert start(XLA_FLAGS=f"--xla_dump_to={dumps}").wait() == 0
         assert [path.unlink() for path in list(dumps.iterdir())]
+
+
+def test_a_bundle_does_not_carry_the_flags_that_it_was_made_under(start, tmp_path):
+    program = tmp_path / "minimum.mlir"
+    flags = {"XLA_FLAGS": "--xla_cpu_enable_fast_min_max=true", "HILO_CACHE_DIR": str(tmp_path / "cache")}
+    subprocess.run(
+        [HILO, "compile", program, "-o", tmp_path / "fast.hilo"], env=os.environ | flags, check=True
+    )
+    (tmp_path / "fast.hilo").replace(program)
+    assert start().wait() == 0
