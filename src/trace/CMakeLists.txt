@@ -2,16 +2,26 @@ target_sources(hilo_objects PRIVATE
   axes.cpp
   binary.cpp
   context.cpp
+  control.cpp
+  convolution.cpp
   creation.cpp
   einsum.cpp
+  fft.cpp
+  gathering.cpp
   main_function.cpp
+  nn.cpp
   operands.cpp
   operation.cpp
   primitives.cpp
   products.cpp
   promotion.cpp
+  random.cpp
   reductions.cpp
   shapes.cpp
+  sorting.cpp
+  subscripts.cpp
   tree.cpp
   unary.cpp
-  value.cpp)
+  value.cpp
+  window_geometry.cpp
+  windows.cpp)

@@ -45,6 +45,12 @@ Dims picked(const Dims& dims, const Dims& axes) {
   return sizes;
 }
 
+Dims inverse_order(const Dims& order) {
+  Dims inverse(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i) inverse.at(order[i]) = static_cast<std::int64_t>(i);
+  return inverse;
+}
+
 Dims chained(Dims first, const Dims& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;

@@ -16,6 +16,8 @@ Dims other_axes(const Dims& axes, std::size_t rank);
 /// `first`, and the `count - 1` numbers after it.
 Dims sequence(std::int64_t first, std::size_t count);
 Dims picked(const Dims& dims, const Dims& axes);
+/// The order that undoes a transposition by `order`.
+Dims inverse_order(const Dims& order);
 Dims chained(Dims first, const Dims& second);
 /// Throws if it overflows.
 std::int64_t product_of(const Dims& dims);

@@ -7,6 +7,7 @@
 #include "core/threads.hpp"
 #include "ir/verifier.hpp"
 #include "trace/operation.hpp"
+#include "trace/tree_paths.hpp"
 
 namespace hilo::tracing {
 namespace {
@@ -35,17 +36,12 @@ Tree tree_of(const ir::Attribute& attribute) {
   return node;
 }
 
-void add_paths(const Tree& node, const std::string& path, std::vector<std::string>& paths) {
-  if (node.kind == Tree::Kind::leaf) paths.push_back(path);
-  for (const Tree& child : node.children) add_paths(child, path + "." + child.key, paths);
-}
-
 std::vector<std::string> argument_paths(const Tree& arguments) {
   require(arguments.children.size() == 2, "there must be positional and named arguments");
   std::vector<std::string> paths;
   for (const Tree& positional : arguments.children[0].children)
-    add_paths(positional, "arg" + positional.key, paths);
-  for (const Tree& keyword : arguments.children[1].children) add_paths(keyword, keyword.key, paths);
+    add_leaf_paths(positional, "arg" + positional.key, paths);
+  for (const Tree& keyword : arguments.children[1].children) add_leaf_paths(keyword, keyword.key, paths);
   return paths;
 }
 
@@ -128,7 +124,7 @@ void restore_names(const ir::Function& function, Signature& signature) {
     Tree results = tree_of(function.attributes[results_key]);
     const std::vector<std::string> argument_names = argument_paths(arguments);
     std::vector<std::string> result_names;
-    add_paths(results, "result", result_names);
+    add_leaf_paths(results, "result", result_names);
     if (argument_names.size() != signature.arguments.size() ||
         result_names.size() != signature.results.size()) {
       return;

@@ -1,0 +1,124 @@
+#include <hilo/ops/creation.hpp>
+#include <hilo/ops/elementwise.hpp>
+#include <hilo/ops/shapes.hpp>
+#include <hilo/ops/windows.hpp>
+
+#include "trace/primitives.hpp"
+#include "trace/window_geometry.hpp"
+
+namespace hilo {
+
+using namespace tracing;
+
+namespace {
+
+Value slid(const Value& x, const Window& window, const Value& initial, BinaryOperation combine) {
+  const auto step = [&](const Values& pair) { return Values{combine(pair[0], pair[1])}; };
+  return reduce_windows({x}, {initial}, window, step).front();
+}
+
+Value accumulated(const Operand& x, const Window& window, int identity, BinaryOperation combine) {
+  const DType result = numeric_type(x.type().dtype());
+  const DType wide = accumulator_type(result);
+  return astype(slid(array_of(x, wide), window, constant(identity, wide), combine), result);
+}
+
+Value scatter_to_extreme(std::string_view name, const Operands& operands, const Window& window, Tie tie,
+                         bool is_greatest) {
+  return operation(name, operands, [&] {
+    const Values all = converted(operands, numeric_type(common_type(operands)));
+    const Value &x = all[0], &source = all[1], &initial = all[2];
+    const Window full = completed(window, x.dims());
+    require(full.dilations == Dims(x.rank(), 1), "the window cannot be dilated");
+    require(initial.rank() == 0, "the initial value must be a scalar");
+    const Dims counts = window_counts(full, x.dims());
+    require(source.dims() == counts, "the source must have the shape of the windows, {}", shown(counts));
+    if (x.rank() == 0) return source + initial;
+    if (x.size() == 0 || source.size() == 0) return full_like(x, initial);
+    ir::Regions regions = one_region(trace_region(scalar_types({x, x}), [&](const Values& pair) {
+      const Value &earlier = pair[0], &later = pair[1];
+      const auto beats = [&](const Value& a, const Value& b) {
+        const Value is_better = is_greatest ? a > b : a < b;
+        return is_inexact(x.dtype()) ? where(isnan(b), false, is_better || isnan(a)) : is_better;
+      };
+      return Values{tie == Tie::first ? !beats(later, earlier) : beats(earlier, later)};
+    }));
+    regions.push_back(combiner(x.dtype(), add));
+    return emit_all(ir::OpKind::select_and_scatter, all,
+                    {{"padding", padding_attribute(full.padding)},
+                     {"window_dimensions", integers(full.size)},
+                     {"window_strides", integers(full.strides)}},
+                    std::move(regions))
+        .front();
+  });
+}
+
+/// A window over the spatial axes, as one over all axes.
+Window pooling_window(const Dims& dims, Window window, Channels channels) {
+  require(dims.size() == window.size.size() + 2,
+          "a window of {} needs an array of rank {}, with batch and channels",
+          counted(window.size.size(), "size"), window.size.size() + 2);
+  if (window.strides.empty()) window.strides = window.size;
+  window = completed(window, picked(dims, sequence(channels == Channels::last ? 1 : 2, window.size.size())));
+  const auto widen = [&](Dims& spatial, std::int64_t fill) {
+    spatial.insert(channels == Channels::last ? spatial.end() : spatial.begin(), fill);
+    spatial.insert(spatial.begin(), fill);
+  };
+  for (Dims* list : {&window.size, &window.strides, &window.dilations}) widen(*list, 1);
+  for (Dims* list : {&window.padding.before, &window.padding.after}) widen(*list, 0);
+  return window;
+}
+
+}  // namespace
+
+Value window_sum(const Operand& x, const Window& window) {
+  return operation("window_sum", {x}, [&] { return accumulated(x, window, 0, add); });
+}
+
+Value window_prod(const Operand& x, const Window& window) {
+  return operation("window_prod", {x}, [&] { return accumulated(x, window, 1, multiply); });
+}
+
+Value window_max(const Operand& x, const Window& window) {
+  return operation("window_max", {x},
+                   [&] { return slid(array_of(x), window, lowest_of(x.type().dtype()), maximum); });
+}
+
+Value window_min(const Operand& x, const Window& window) {
+  return operation("window_min", {x},
+                   [&] { return slid(array_of(x), window, highest_of(x.type().dtype()), minimum); });
+}
+
+Value window_scatter_max(const Operand& x, const Operand& source, const Window& window,
+                         const Operand& initial, Tie tie) {
+  return scatter_to_extreme("window_scatter_max", {x, source, initial}, window, tie, true);
+}
+
+Value window_scatter_min(const Operand& x, const Operand& source, const Window& window,
+                         const Operand& initial, Tie tie) {
+  return scatter_to_extreme("window_scatter_min", {x, source, initial}, window, tie, false);
+}
+
+Value max_pool(const Operand& x, const Window& window, Channels channels) {
+  return operation("max_pool", {x}, [&] {
+    const Value array = array_of(x);
+    return window_max(array, pooling_window(array.dims(), window, channels));
+  });
+}
+
+Value avg_pool(const Operand& x, const Window& window, Channels channels) {
+  return operation("avg_pool", {x}, [&] {
+    const DType result = inexact_type(x.type().dtype());
+    const Value array = array_of(x, accumulator_type(result));
+    const Window full = pooling_window(array.dims(), window, channels);
+    const Value total = window_sum(array, full);
+    const Dims none(array.rank(), 0);
+    if (full.padding.before == none && full.padding.after == none)
+      return astype(total / product_of(full.size), result);
+    Dims plane = array.dims();
+    plane[0] = plane[channels == Channels::last ? plane.size() - 1 : 1] = 1;
+    return astype(total / window_sum(ones(plane, real_type(array.dtype())), full), result);
+  });
+}
+
+}  // namespace hilo
