@@ -13,3 +13,6 @@ add_executable(bytecode_timer bytecode_timer.cpp)
 target_link_libraries(bytecode_timer PRIVATE hilo_internal)
 add_executable(host_calls_bench host_calls.cpp)
 target_link_libraries(host_calls_bench PRIVATE hilo)
+
+add_executable(trace_bench trace_bench.cpp)
+target_link_libraries(trace_bench PRIVATE hilo)

@@ -2,6 +2,8 @@
 
 #include <hilo/api.hpp>
 #include <hilo/buffer.hpp>
+#include <hilo/builder.hpp>
+#include <hilo/by_name.hpp>
 #include <hilo/cache.hpp>
 #include <hilo/check.hpp>
 #include <hilo/device.hpp>
@@ -12,6 +14,7 @@
 #include <hilo/executable.hpp>
 #include <hilo/host_call.hpp>
 #include <hilo/io.hpp>
+#include <hilo/jit.hpp>
 #include <hilo/linalg.hpp>
 #include <hilo/memory.hpp>
 #include <hilo/ops/control.hpp>

@@ -138,4 +138,15 @@ Program trace(Function&& function, const Arguments&... arguments) {
   });
 }
 
+struct CallOptions {
+  /// One of `Program::functions`; by default `main`, or the only one.
+  std::string function = {};
+  /// For an export that was made for several platforms: the one whose code to take, by default "cpu".
+  std::string platform = {};
+};
+
+/// Calls a program inside a trace, with the flat arguments and results of its Signature. Symbolic shapes
+/// take the arguments' sizes. The gradient of a JAX export is its stored VJP.
+HILO_API Values call(const Program& program, const Operands& arguments, const CallOptions& options = {});
+
 }  // namespace hilo

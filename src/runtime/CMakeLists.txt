@@ -15,9 +15,11 @@ target_sources(hilo_objects PRIVATE
   executable.cpp
   feeds.cpp
   host_run.cpp
+  jit.cpp
   lowering.cpp
   module_source.cpp
   program.cpp
+  traced_call.cpp
   traced_program.cpp
   reply.cpp
   run.cpp

@@ -1,6 +1,13 @@
 target_sources(hilo_objects PRIVATE
   axes.cpp
   binary.cpp
+  builder.cpp
+  builder_state.cpp
+  by_name.cpp
+  by_name_arrays.cpp
+  by_name_control.cpp
+  by_name_elementwise.cpp
+  by_name_numerics.cpp
   context.cpp
   control.cpp
   convolution.cpp
@@ -8,6 +15,7 @@ target_sources(hilo_objects PRIVATE
   einsum.cpp
   fft.cpp
   gathering.cpp
+  linking.cpp
   main_function.cpp
   nn.cpp
   operands.cpp

@@ -31,7 +31,15 @@ Tensor private_copy(const Captured& array) {
   return copy;
 }
 
-ir::Elements elements_of(const Tensor& contents) {
+std::size_t levels_of(const ir::Region& region) {
+  std::size_t deepest = 0;
+  for (const ir::Op& op : region) {
+    for (const auto& inner : op.regions()) deepest = std::max(deepest, levels_of(*inner));
+  }
+  return deepest + 1;
+}
+
+ir::Elements shared_elements(const Tensor& contents) {
   return {ir::Type::from(contents.type()), SharedBytes(contents.bytes(), std::make_shared<Tensor>(contents))};
 }
 
@@ -47,6 +55,8 @@ bool is_same_array(const Captured& a, const Captured& b) {
 
 }  // namespace
 
+ir::Elements elements_of(const Captured& array) { return shared_elements(private_copy(array)); }
+
 Trace::Trace() : id_(fresh_id()) {}
 
 Trace* Trace::current_or_null() noexcept { return active_trace; }
@@ -60,10 +70,15 @@ Trace& Trace::current() {
 Trace::Activation::Activation(Trace* trace) noexcept : outer_(std::exchange(active_trace, trace)) {}
 Trace::Activation::~Activation() { active_trace = outer_; }
 
+void Trace::require_levels(std::size_t count) const {
+  if (depth() + count <= ir::limits::region_depth) return;
+  fail(ErrorCode::invalid_argument, "regions are nested more than {} deep", ir::limits::region_depth);
+}
+
+void Trace::require_room(const ir::Region& region) const { require_levels(levels_of(region)); }
+
 Values Trace::open(ir::Region& region, Visibility visibility) {
-  if (depth() >= ir::limits::region_depth) {
-    fail(ErrorCode::invalid_argument, "regions are nested more than {} deep", ir::limits::region_depth);
-  }
+  require_room();
   const Scope scope{fresh_id(), ir::Builder::at_end(region), visibility};
   Values arguments;
   for (ir::Value* argument : region.arguments()) arguments.push_back(wrap_in(scope, argument));
@@ -135,7 +150,7 @@ Values Trace::wrap(std::span<ir::Value* const> nodes) {
 Value Trace::capture(const Captured& array) {
   if (type_of(array).is_token()) fail(ErrorCode::invalid_argument, "a token cannot be a constant");
   if (type_of(array).byte_size() <= small_constant_bytes) {
-    return wrap(builder().constant(elements_of(private_copy(array))));
+    return wrap(builder().constant(elements_of(array)));
   }
   for (const LargeArray& known : large_arrays_) {
     if (is_same_array(known.array, array) && is_visible(detail::Access::state(known.value)->scope)) {
@@ -157,7 +172,8 @@ Value Trace::add_large(const Captured& array) {
     node = body.add_argument(ir::Type::from(type_of(array)));
   } else {
     const Tensor* copy = std::get_if<Tensor>(&kept);
-    node = ir::Builder::at_start(body).constant(elements_of(copy != nullptr ? *copy : private_copy(array)));
+    node =
+        ir::Builder::at_start(body).constant(copy != nullptr ? shared_elements(*copy) : elements_of(array));
   }
   return large_arrays_.emplace_back(LargeArray{kept, wrap_in(function, node)}).value;
 }

@@ -31,6 +31,9 @@ namespace tracing {
 /// An array from outside the trace.
 using Captured = std::variant<Tensor, Buffer>;
 
+/// A copy of the contents.
+ir::Elements elements_of(const Captured& array);
+
 /// A module and a stack of open regions, into the innermost of which ops go. One thread uses it at a time.
 class Trace {
  public:
@@ -62,6 +65,9 @@ class Trace {
   /// Ops go into `region` until `close`. Those of a nested region may use the Values of the regions around
   /// it. Returns the region's arguments.
   Values open(ir::Region& region, Visibility visibility);
+  /// Throws if one more region, or this one with those inside it, would be nested too deep here.
+  void require_room() const { require_levels(1); }
+  void require_room(const ir::Region& region) const;
   /// Closes regions until `remaining` are open. Their Values can no longer be used.
   void close_to(std::size_t remaining) noexcept;
   std::size_t depth() const noexcept { return scopes_.size(); }
@@ -86,7 +92,15 @@ class Trace {
 
   ir::Location location_of(Site site);
 
+  /// A loaded function that has been copied in, for one set of types.
+  struct Import {
+    std::shared_ptr<const void> source;
+    const ir::Function* function = nullptr;
+    const ir::Function* vjp = nullptr;
+  };
+
   ir::Module module;
+  std::map<std::string, Import> imports;
   bool lifts_captured = false;
   /// Set while the library's own code runs for an operation, so that what it calls is not blamed.
   bool in_operation = false;
@@ -103,6 +117,7 @@ class Trace {
     Value value;
   };
 
+  void require_levels(std::size_t count) const;
   Scope& innermost();
   Value wrap_in(const Scope& scope, ir::Value* node) const;
   Value add_large(const Captured& array);

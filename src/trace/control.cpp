@@ -51,27 +51,6 @@ Value truth_of(const Operand& condition) {
   return array_of(condition, DType::boolean);
 }
 
-Values emit_while(const Values& initial, const FlatFunction& condition, const FlatFunction& body) {
-  const ir::Types types = node_types(initial);
-  ir::Regions regions = one_region(trace_region(types, condition));
-  regions.push_back(trace_region(types, body));
-  return emit_all(OpKind::while_, initial, {}, std::move(regions));
-}
-
-/// The form that differentiation recognises: the counter is first, and its bound and step are constants.
-/// `body` takes the counter and the state, and gives the state.
-Values counted_loop(const Value& start, const Operand& stop, const Values& initial,
-                    const FlatFunction& body) {
-  const Values results = emit_while(
-      joined_values({start}, initial),
-      [&](const Values& state) { return Values{state[0] < array_of(stop, start.dtype())}; },
-      [&](const Values& state) {
-        const Values next = body(state);
-        return joined_values({state[0] + 1}, next);
-      });
-  return part_of(results, 1, initial.size());
-}
-
 Values emit_case(const Value& index, const std::vector<TreeFunction>& branches) {
   ir::Regions regions;
   Flat first;

@@ -106,8 +106,7 @@ void trace_main(Trace& trace, const detail::ArgumentTypes& arguments, const deta
   alias_donated(main, arguments.leaves);
 }
 
-ir::Module finished_module(Trace& trace) {
-  ir::Module module = std::exchange(trace.module, {});
+ir::Module finished_module(ir::Module module) {
   run_on_large_stack([&] {
     for (ir::Function* function : module.functions()) ir::erase_dead_ops(function->body);
     ir::erase_dead_functions(module);

@@ -146,6 +146,15 @@ Value array_of(const Operand& operand, DType dtype) {
   return emit(ir::OpKind::convert, Type(dtype, x.dims()), {x});
 }
 
+Values values_of(const Operands& operands) {
+  Values values;
+  for (const Operand& operand : operands) {
+    const auto value = held_value(operand);
+    values.push_back(value ? *value : array_of(operand));
+  }
+  return values;
+}
+
 DType common_type(const Operands& operands) {
   require(!operands.empty(), "it needs at least one array");
   std::optional<DType> of_arrays;

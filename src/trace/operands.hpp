@@ -24,6 +24,9 @@ Value array_of(const Operand& operand);
 /// Converted. A number is rounded only once; an integer that an integer type cannot hold is an error.
 Value array_of(const Operand& operand, DType dtype);
 
+/// Values of any type stay as they are, and the other operands become constants.
+Values values_of(const Operands& operands);
+
 /// The element type that the operands have together.
 DType common_type(const Operands& operands);
 Values converted(const Operands& operands, DType dtype);

@@ -151,15 +151,19 @@ Closure trace_function(std::string_view stem, const ir::Types& argument_types, c
   ir::Function& function = trace.module.add_function(trace.module.unused_name(stem));
   function.visibility = "private";
   for (const ir::Type& type : argument_types) function.body.add_argument(type);
-  {
+  try {
     OpenRegion open(trace, function.body);
     open.end(ir::OpKind::func_return, call_user(body, open.arguments));
+  } catch (...) {
+    trace.module.erase_functions([&](const ir::Function& each) { return &each == &function; });
+    throw;
   }
   return {function, trace.wrap(close_over(function.body))};
 }
 
 Values inline_region(const ir::Region& region, const Values& arguments) {
   Trace& trace = Trace::current();
+  trace.require_room(region);
   return trace.wrap(trace.builder().inline_region(region, checked_arguments(region, arguments)));
 }
 

@@ -1,5 +1,7 @@
 #include "trace/primitives.hpp"
 
+#include <hilo/ops/creation.hpp>
+#include <hilo/ops/elementwise.hpp>
 #include <hilo/ops/shapes.hpp>
 
 #include "trace/transforms/marks.hpp"
@@ -91,6 +93,26 @@ Value with_kept_axes(const Value& reduced, const Dims& axes, bool keep_dims) {
   return keep_dims ? expand_dims(reduced, axes) : reduced;
 }
 
+Values ExtremeSearch::initial(DType dtype, std::int64_t count) const {
+  return {is_greatest ? lowest_of(dtype) : highest_of(dtype),
+          constant(tie == Tie::first ? count : -1, index_type(count))};
+}
+
+Values ExtremeSearch::operator()(const Values& scalars) const {
+  const Value &a = scalars[0], &a_index = scalars[1], &b = scalars[2], &b_index = scalars[3];
+  Value is_better = is_greatest ? a > b : a < b;
+  Value is_level = a == b;
+  if (is_inexact(a.dtype())) {
+    const Value a_is_nan = isnan(a);
+    const Value b_is_nan = isnan(b);
+    is_better = where(b_is_nan, false, is_better || a_is_nan);
+    is_level = is_level || (a_is_nan && b_is_nan);
+  }
+  const Value takes_a =
+      is_better || (is_level && (tie == Tie::first ? a_index < b_index : a_index > b_index));
+  return {where(takes_a, a, b), where(takes_a, a_index, b_index)};
+}
+
 Values prefix_scan(const Values& arrays, std::int64_t axis, bool reverse, const FlatFunction& combine) {
   if (!reverse) return scan_forward(arrays, axis, combine);
   const auto flipped = [&](Values values) {
@@ -98,6 +120,26 @@ Values prefix_scan(const Values& arrays, std::int64_t axis, bool reverse, const 
     return values;
   };
   return flipped(scan_forward(flipped(arrays), axis, combine));
+}
+
+Values emit_while(const Values& initial, const FlatFunction& condition, const FlatFunction& body) {
+  const ir::Types types = node_types(initial);
+  ir::Regions regions = one_region(trace_region(types, condition));
+  regions.push_back(trace_region(types, body));
+  return emit_all(ir::OpKind::while_, initial, {}, std::move(regions));
+}
+
+Values counted_loop(const Value& start, const Operand& stop, Values initial, const FlatFunction& body) {
+  initial.insert(initial.begin(), start);
+  const auto condition = [&](const Values& state) {
+    return Values{state[0] < array_of(stop, start.dtype())};
+  };
+  const Values results = emit_while(initial, condition, [&](const Values& state) {
+    Values next = body(state);
+    next.insert(next.begin(), state[0] + 1);
+    return next;
+  });
+  return {results.begin() + 1, results.end()};
 }
 
 Value without_gradient(const Value& x) {

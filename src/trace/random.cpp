@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <hilo/ops/creation.hpp>
@@ -19,23 +20,31 @@ namespace {
 
 using Block = std::array<Value, 2>;
 
-/// Threefry-2x32 with 20 rounds (Salmon, Moraes, Dror and Shaw, 2011), of each pair of counters.
-Block threefry(const Value& key, Block x) {
-  constexpr std::array rotations{13, 15, 26, 6, 17, 29, 16, 24};
+// Threefry-2x32 with 20 rounds (Salmon, Moraes, Dror and Shaw, 2011), of each pair of counters. It is a loop
+// of four rounds a step because XLA's CPU compiler does not survive a chain of unrolled ones.
+Block threefry(const Value& key, const Block& counters) {
   constexpr std::uint32_t parity = 0x1bd11bda;
-  const std::array schedule{key[0], key[1], key[0] ^ key[1] ^ parity};
-  const auto inject = [&](std::size_t step) {
-    x[0] += schedule[step % 3];
-    x[1] += schedule[(step + 1) % 3] + step;
-  };
-  inject(0);
-  for (std::size_t round = 0; round < 20; ++round) {
-    const int rotation = rotations[round % rotations.size()];
-    x[0] += x[1];
-    x[1] = ((x[1] << rotation) | (x[1] >> (32 - rotation))) ^ x[0];
-    if (round % 4 == 3) inject(round / 4 + 1);
-  }
-  return x;
+  const Value first = key[0];
+  const Value second = key[1];
+  Values initial{counters[0] + first, counters[1] + second, second, first ^ second ^ parity, first};
+  for (const int rotation : {13, 15, 26, 6, 17, 29, 16, 24})
+    initial.push_back(constant(rotation, DType::u32));
+
+  const Values last = counted_loop(constant(0), 5, initial, [](const Values& state) {
+    Values next(state.begin() + 1, state.end());
+    const std::span schedule = std::span(next).subspan(2, 3);
+    const std::span rotations = std::span(next).subspan(5);
+    for (const Value& rotation : rotations.first(4)) {
+      next[0] += next[1];
+      next[1] = ((next[1] << rotation) | (next[1] >> (32 - rotation))) ^ next[0];
+    }
+    next[0] += schedule[0];
+    next[1] += schedule[1] + astype(state[0] + 1, DType::u32);
+    std::rotate(schedule.begin(), schedule.begin() + 1, schedule.end());
+    std::rotate(rotations.begin(), rotations.begin() + 4, rotations.end());
+    return next;
+  });
+  return {last[0], last[1]};
 }
 
 Value checked_key(const Operand& key) {

@@ -43,25 +43,11 @@ Value position_of_extreme(std::string_view name, const Operand& x, std::optional
     const Value whole = array_of(x);
     const Value array = axis ? whole : flatten(whole);
     const std::int64_t along = resolve_axis(axis.value_or(0), array.rank());
-    const DType dtype = not_empty_along(array, along).dtype();
-    const DType counting = index_type(array.dim(along));
-    const auto pick = [&](const Values& scalars) {
-      const Value &a = scalars[0], &a_index = scalars[1], &b = scalars[2], &b_index = scalars[3];
-      Value is_better = is_greatest ? a > b : a < b;
-      Value is_level = a == b;
-      if (is_inexact(dtype)) {
-        const Value a_is_nan = isnan(a);
-        is_better = where(isnan(b), false, is_better || a_is_nan);
-        is_level = is_level || (a_is_nan && isnan(b));
-      }
-      const Value takes_a =
-          is_better || (is_level && (tie == Tie::first ? a_index < b_index : a_index > b_index));
-      return Values{where(takes_a, a, b), where(takes_a, a_index, b_index)};
-    };
-    const Values initial{is_greatest ? lowest_of(dtype) : highest_of(dtype),
-                         constant(tie == Tie::first ? array.dim(along) - 1 : 0, counting)};
+    not_empty_along(array, along);
+    const ExtremeSearch search{is_greatest, tie};
+    const Value indices = iota(array.dims(), along, index_type(array.dim(along)));
     const Value position =
-        reduce_with({array, iota(array.dims(), along, counting)}, initial, {along}, pick)[1];
+        reduce_with({array, indices}, search.initial(array.dtype(), array.dim(along)), {along}, search)[1];
     return with_kept_axes(position, axis ? Dims{along} : sequence(0, whole.rank()), keep_dims);
   });
 }

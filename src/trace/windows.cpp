@@ -3,6 +3,7 @@
 #include <hilo/ops/shapes.hpp>
 #include <hilo/ops/windows.hpp>
 
+#include "trace/gathering.hpp"
 #include "trace/primitives.hpp"
 #include "trace/window_geometry.hpp"
 
@@ -23,33 +24,19 @@ Value accumulated(const Operand& x, const Window& window, int identity, BinaryOp
   return astype(slid(array_of(x, wide), window, constant(identity, wide), combine), result);
 }
 
-Value scatter_to_extreme(std::string_view name, const Operands& operands, const Window& window, Tie tie,
-                         bool is_greatest) {
+// Not select_and_scatter, in which XLA lets the padding win.
+Value scatter_to_extreme(std::string_view name, const Operands& operands, const Window& window,
+                         const ExtremeSearch& search) {
   return operation(name, operands, [&] {
-    const Values all = converted(operands, numeric_type(common_type(operands)));
-    const Value &x = all[0], &source = all[1], &initial = all[2];
-    const Window full = completed(window, x.dims());
-    require(full.dilations == Dims(x.rank(), 1), "the window cannot be dilated");
-    require(initial.rank() == 0, "the initial value must be a scalar");
-    const Dims counts = window_counts(full, x.dims());
-    require(source.dims() == counts, "the source must have the shape of the windows, {}", shown(counts));
-    if (x.rank() == 0) return source + initial;
-    if (x.size() == 0 || source.size() == 0) return full_like(x, initial);
-    ir::Regions regions = one_region(trace_region(scalar_types({x, x}), [&](const Values& pair) {
-      const Value &earlier = pair[0], &later = pair[1];
-      const auto beats = [&](const Value& a, const Value& b) {
-        const Value is_better = is_greatest ? a > b : a < b;
-        return is_inexact(x.dtype()) ? where(isnan(b), false, is_better || isnan(a)) : is_better;
-      };
-      return Values{tie == Tie::first ? !beats(later, earlier) : beats(earlier, later)};
-    }));
-    regions.push_back(combiner(x.dtype(), add));
-    return emit_all(ir::OpKind::select_and_scatter, all,
-                    {{"padding", padding_attribute(full.padding)},
-                     {"window_dimensions", integers(full.size)},
-                     {"window_strides", integers(full.strides)}},
-                    std::move(regions))
-        .front();
+    const Value x = without_gradient(array_of(operands[0]));
+    const Values added = converted({operands[1], operands[2]}, numeric_type(common_type(operands)));
+    require(added[1].rank() == 0, "the initial value must be a scalar");
+    const Value indices = reshape(iota({x.size()}, 0, index_type(x.size())), x.dims());
+    const Value places = reduce_windows({x, indices}, search.initial(x.dtype(), x.size()), window, search)[1];
+    require(added[0].dims() == places.dims(), "the source must have the shape of the windows, {}",
+            shown(places.dims()));
+    const Value filled = broadcast_to(added[1], {x.size()});
+    return reshape(scatter_points(filled, expand_dims(places, -1), added[0], {0}, Update::add), x.dims());
   });
 }
 
@@ -91,12 +78,12 @@ Value window_min(const Operand& x, const Window& window) {
 
 Value window_scatter_max(const Operand& x, const Operand& source, const Window& window,
                          const Operand& initial, Tie tie) {
-  return scatter_to_extreme("window_scatter_max", {x, source, initial}, window, tie, true);
+  return scatter_to_extreme("window_scatter_max", {x, source, initial}, window, {true, tie});
 }
 
 Value window_scatter_min(const Operand& x, const Operand& source, const Window& window,
                          const Operand& initial, Tie tie) {
-  return scatter_to_extreme("window_scatter_min", {x, source, initial}, window, tie, false);
+  return scatter_to_extreme("window_scatter_min", {x, source, initial}, window, {false, tie});
 }
 
 Value max_pool(const Operand& x, const Window& window, Channels channels) {

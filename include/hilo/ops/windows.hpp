@@ -33,7 +33,7 @@ HILO_API Value window_max(const Operand& x, const Window& window);
 HILO_API Value window_min(const Operand& x, const Window& window);
 
 /// An array shaped as `x` and filled with `initial`, to which each element of `source` is added at the place
-/// of the greatest, or least, element of its window of `x`. The window cannot be dilated.
+/// of the greatest, or least, element of its window of `x`.
 HILO_API Value window_scatter_max(const Operand& x, const Operand& source, const Window& window,
                                   const Operand& initial = false, Tie tie = Tie::first);
 HILO_API Value window_scatter_min(const Operand& x, const Operand& source, const Window& window,

@@ -1,0 +1,222 @@
+#include <algorithm>
+#include <hilo/builder.hpp>
+
+#include "core/elements.hpp"
+#include "core/threads.hpp"
+#include "ir/op_table.hpp"
+#include "ir/printer.hpp"
+#include "ir/text_reader.hpp"
+#include "ir/verifier.hpp"
+#include "trace/builder_state.hpp"
+#include "trace/operands.hpp"
+#include "trace/operation.hpp"
+
+namespace hilo {
+
+using namespace tracing;
+using detail::BuilderState;
+using ir::AttributeKind;
+
+namespace {
+
+ir::Types types_from(const std::vector<AnyType>& given) {
+  ir::Types types;
+  for (const AnyType& type : given) {
+    const Mlir* spelt = std::get_if<Mlir>(&type);
+    types.push_back(spelt != nullptr ? ir::parse_type(spelt->text) : ir::Type::from(std::get<Type>(type)));
+  }
+  return types;
+}
+
+/// Turns a typed value into the form that an op's entry asks for.
+struct AttributeConverter {
+  ir::AttributeSpec wanted{{}, AttributeKind::absent};
+
+  DType integer_type() const { return parse_dtype(wanted.detail).value_or(DType::i64); }
+  void require_fit(std::int64_t value) const {
+    const ElementCodec codec(integer_type());
+    require(value >= codec.lowest() && value <= codec.highest(), "{} does not fit {}", value, integer_type());
+  }
+
+  ir::Attribute operator()(bool value) const {
+    if (wanted.kind != AttributeKind::unit) return ir::Attribute::boolean(value);
+    return value ? ir::Attribute::unit() : ir::Attribute();
+  }
+  ir::Attribute operator()(std::int64_t value) const {
+    if (wanted.kind == AttributeKind::floating) return (*this)(static_cast<double>(value));
+    if (wanted.kind == AttributeKind::integers) return (*this)(Dims{value});
+    require_fit(value);
+    return ir::Attribute::integer(value, integer_type());
+  }
+  ir::Attribute operator()(double value) const {
+    return ir::Attribute::floating(value, wanted.kind == AttributeKind::floating ? DType::f32 : DType::f64);
+  }
+  ir::Attribute operator()(const std::string& text) const {
+    if (wanted.kind == AttributeKind::enumeration)
+      return ir::Attribute::enumeration(std::string(wanted.detail), text);
+    return wanted.kind == AttributeKind::symbol ? ir::Attribute::symbol(text) : ir::Attribute::string(text);
+  }
+  ir::Attribute operator()(const Dims& values) const {
+    for (const std::int64_t value : values) require_fit(value);
+    return ir::Attribute::integers(values, integer_type());
+  }
+  ir::Attribute operator()(DType dtype) const { return ir::Attribute::type(ir::Type::scalar(dtype)); }
+  ir::Attribute operator()(const Tensor& tensor) const { return ir::Attribute::dense(elements_of(tensor)); }
+  ir::Attribute operator()(const Mlir& spelt) const { return ir::parse_attribute(spelt.text); }
+};
+
+ir::Dictionary attributes_for(ir::OpKind kind, const Attributes& given) {
+  const auto& specs = ir::op_info(kind).attributes;
+  ir::Dictionary attributes;
+  for (const auto& [name, value] : given) {
+    const auto spec = std::ranges::find(specs, name, &ir::AttributeSpec::name);
+    const auto converter = spec != specs.end() ? AttributeConverter{*spec} : AttributeConverter{};
+    const auto convert = [&converter, &held = value] { return std::visit(converter, held); };
+    attributes.set(name, in_context(formatted("the attribute {}", in_quotes(name)), convert));
+  }
+  return attributes;
+}
+
+/// XLA reads these two kinds of number only as i32.
+ir::Attribute annotation(std::string_view name, const Attribute& value) {
+  require(name.find('.') != std::string_view::npos,
+          "{} must start with a dialect, as in 'tf.aliasing_output'", in_quotes(name));
+  const bool is_narrow = name == "tf.aliasing_output" || name.starts_with("mhlo.num_");
+  return std::visit(AttributeConverter{{name, AttributeKind::absent, true, is_narrow ? "i32" : ""}}, value);
+}
+
+ir::Function& ended_function(const ir::Module& module, std::string_view name) {
+  ir::Function& function = module.function(name);
+  require(detail::has_ended(function), "the function {} has not ended", in_quotes(name));
+  return function;
+}
+
+}  // namespace
+
+Values Region::operator()(const Values& arguments) const {
+  return inline_region(BuilderState::contents(*this), arguments);
+}
+
+Builder::Builder(std::string module_name) : state_(std::make_shared<BuilderState>()) {
+  state_->trace.module.name = std::move(module_name);
+}
+
+Values Builder::begin_function(std::string name, const std::vector<AnyType>& arguments, Linkage linkage) {
+  const BuilderState::Turn turn(*state_);
+  return state_->begin_function(std::move(name), types_from(arguments), linkage == Linkage::is_public);
+}
+
+void Builder::end_function(const Operands& results) {
+  const BuilderState::Turn turn(*state_);
+  operation("end_function", results, [&] { state_->end_function(values_of(results)); });
+}
+
+Values Builder::call(std::string_view function, const Operands& arguments) {
+  const BuilderState::Turn turn(*state_);
+  return operation(function, arguments, [&] {
+    return call_function(ended_function(state_->trace.module, function), values_of(arguments));
+  });
+}
+
+Values Builder::begin_region(const std::vector<AnyType>& arguments) {
+  const BuilderState::Turn turn(*state_);
+  return state_->begin_region(types_from(arguments));
+}
+
+Region Builder::end_region(const Operands& results) {
+  const BuilderState::Turn turn(*state_);
+  return operation("end_region", results, [&] { return state_->end_region(values_of(results)); });
+}
+
+Values Builder::op(std::string_view name, const Operands& operands, const OpParts& parts) {
+  const BuilderState::Turn turn(*state_);
+  return operation(name, operands, [&] {
+    Trace& trace = state_->trace;
+    const ir::OpKind kind = ir::find_op(name);
+    require(name.find('.') != std::string_view::npos,
+            "an op's name starts with its dialect; for an operation use apply");
+    require(!ir::op_info(kind).has(ir::OpInfo::terminator), "end_function and end_region add the return");
+    ir::Regions regions;
+    for (const Region& region : parts.regions) {
+      ir::ValueMap same;
+      regions.push_back(ir::clone(BuilderState::contents(region), same));
+      trace.require_room(*regions.back());
+    }
+    auto made = ir::Op::create(name, trace.nodes_of(values_of(operands)), types_from(parts.results),
+                               attributes_for(kind, parts.attributes), std::move(regions));
+    if (parts.results.empty()) {
+      for (const ir::Type& type : ir::infer_result_types(*made)) made->add_result(type);
+    }
+    ir::verify(*made);
+    made->location = trace.location;
+    return trace.wrap(trace.builder().insert(std::move(made)).results());
+  });
+}
+
+Values Builder::apply(std::string_view operation, const Operands& operands, const Attributes& attributes,
+                      const std::vector<FlatFunction>& functions) {
+  const BuilderState::Turn turn(*state_);
+  return apply_operation(operation, operands, attributes, functions);
+}
+
+void Builder::build(const std::function<void()>& work) {
+  require(work != nullptr, "the work is missing");
+  const BuilderState::Turn turn(*state_);
+  work();
+}
+
+void Builder::set_argument_attribute(std::string_view function, std::size_t index, std::string_view name,
+                                     const Attribute& value) {
+  const BuilderState::Turn turn(*state_);
+  state_->trace.module.function(function).body.argument(index)->attributes.set(name, annotation(name, value));
+}
+
+void Builder::set_result_attribute(std::string_view function, std::size_t index, std::string_view name,
+                                   const Attribute& value) {
+  const BuilderState::Turn turn(*state_);
+  ir::Function& ended = ended_function(state_->trace.module, function);
+  const std::size_t count = ended.body.returned().size();
+  require(index < count, "{} has no result {}", in_quotes(function), index);
+  ended.result_attributes.resize(count);
+  ended.result_attributes[index].set(name, annotation(name, value));
+}
+
+void Builder::set_module_attribute(std::string_view name, const Attribute& value) {
+  const BuilderState::Turn turn(*state_);
+  state_->trace.module.attributes.set(name, annotation(name, value));
+}
+
+void Builder::add_mesh(std::string name, const std::vector<std::pair<std::string, std::int64_t>>& axes) {
+  const BuilderState::Turn turn(*state_);
+  ir::Module& module = state_->trace.module;
+  bool is_taken = name.empty() || module.find_function(name) != nullptr;
+  for (const ir::Op& global : module.globals())
+    is_taken |= global.attribute("sym_name").string_or("") == name;
+  require(!is_taken, "{} cannot name a mesh: it is empty or taken", in_quotes(name));
+  std::vector<ir::Attribute> records;
+  for (const auto& [axis, size] : axes) {
+    require(size > 0 && std::ranges::count(axes, axis, &std::pair<std::string, std::int64_t>::first) == 1,
+            "the mesh axis {} must have a positive size, and be named once", in_quotes(axis));
+    records.push_back(ir::Attribute::record(
+        "sdy.mesh_axis", {{"name", ir::Attribute::string(axis)}, {"size", ir::Attribute::integer(size)}}));
+  }
+  ir::Builder::at_end(module.globals())
+      .create(
+          ir::OpKind::sdy_mesh, {}, {},
+          {{"mesh", ir::Attribute::record("sdy.mesh", {{"axes", ir::Attribute::list(std::move(records))}})},
+           {"sym_name", ir::Attribute::string(std::move(name))}});
+}
+
+std::string Builder::type_text(const Value& value) const {
+  const BuilderState::Turn turn(*state_);
+  return to_string(state_->trace.node_of(value)->type());
+}
+
+std::string Builder::to_text() const {
+  const BuilderState::Turn turn(*state_);
+  std::string text;
+  run_on_large_stack([&] { text = ir::print(state_->closed_module()); });
+  return text;
+}
+
+}  // namespace hilo
