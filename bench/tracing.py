@@ -43,7 +43,7 @@ def main() -> None:
     build = Path(sys.argv[1])
     time_jax(100)  # JAX's caches are warm; each of Hilo's runs is a new process.
     print_header("Tracing", "Operations", "Hilo", "For each", "JAX", "Hilo / JAX")
-    for operations, rounds in ((10_000, 5), (100_000, 3)):
+    for operations, rounds in ((10_000, 5), (100_000, 1)):
         times = [(time_hilo(build, operations), time_jax(operations)) for _ in range(rounds)]
         ours, theirs = map(statistics.median, zip(*times, strict=True))
         print_row(

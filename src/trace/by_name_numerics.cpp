@@ -79,6 +79,13 @@ void add_products(OperationTable& table) {
                                   call.dims("batch_b")},
                                  product_options(call));
             });
+  table.add({"triangular_solve", "a b", "lower? unit_diagonal? left_side? transposition?"},
+            [](const Call& call) {
+              return triangular_solve(
+                  call[0], call[1],
+                  {call.flag("lower", true), call.flag("unit_diagonal"), call.flag("left_side", true),
+                   call.choice<Transposition>("transposition", {"none", "transpose", "adjoint"})});
+            });
   table.add({"outer", "a b"}, [](const Call& call) { return outer(call[0], call[1]); });
   table.add({"einsum", "arrays...", "subscripts precision? result_type?"}, [](const Call& call) {
     return einsum(call.text("subscripts"), call.operands, product_options(call));

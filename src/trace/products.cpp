@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <array>
 #include <hilo/ops/elementwise.hpp>
 #include <hilo/ops/products.hpp>
 #include <hilo/ops/shapes.hpp>
@@ -19,6 +19,12 @@ void require_paired(const Value& a, const Dims& a_axes, const Value& b, const Di
             "axis {} of the first has size {}, but axis {} of the second has size {}", a_axes[i],
             a.dim(a_axes[i]), b_axes[i], b.dim(b_axes[i]));
   }
+}
+
+Dims batch_dims(const Value& matrices) { return picked(matrices.dims(), sequence(0, matrices.rank() - 2)); }
+
+Value with_batch(const Value& matrices, const Dims& batch) {
+  return broadcast_to(matrices, chained(batch, {matrices.dim(-2), matrices.dim(-1)}));
 }
 
 }  // namespace
@@ -56,21 +62,17 @@ Value dot_general(const Operand& a, const Operand& b, const DotAxes& axes, const
 Value matmul(const Operand& a, const Operand& b, const ProductOptions& options) {
   return operation("matmul", {a, b}, [&] {
     const Values both = promoted({a, b});
-    Value left = both[0];
-    Value right = both[1];
+    const Value& left = both[0];
+    const Value& right = both[1];
     require(left.rank() > 0 && right.rank() > 0, "it takes no scalars; use *");
     const std::int64_t inner = right.dim(right.rank() == 1 ? 0 : -2);
     require(left.dim(-1) == inner, "the inner sizes {} and {} differ", left.dim(-1), inner);
     if (left.rank() == 1 || right.rank() <= 2) return dot(left, right, options);
-    const Dims left_dims = left.dims();
-    const Dims right_dims = right.dims();
-    const Dims batch =
-        broadcast_dims({left_dims.begin(), left_dims.end() - 2}, {right_dims.begin(), right_dims.end() - 2});
     if (left.rank() == 2) return moveaxis(dot(left, right, options), 0, -2);
-    left = broadcast_to(left, chained(batch, {left.dim(-2), inner}));
-    right = broadcast_to(right, chained(batch, {inner, right.dim(-1)}));
-    return dot_general(left, right, {{-1}, {-2}, sequence(0, batch.size()), sequence(0, batch.size())},
-                       options);
+    const Dims batch = broadcast_dims(batch_dims(left), batch_dims(right));
+    const Dims leading = sequence(0, batch.size());
+    const Values matched{with_batch(left, batch), with_batch(right, batch)};
+    return dot_general(matched[0], matched[1], {{-1}, {-2}, leading, leading}, options);
   });
 }
 
@@ -85,6 +87,34 @@ Value outer(const Operand& a, const Operand& b) {
   return operation("outer", {a, b}, [&] {
     const Values both = promoted({a, b});
     return expand_dims(flatten(both[0]), 1) * flatten(both[1]);
+  });
+}
+
+Value triangular_solve(const Operand& a, const Operand& b, const TriangularOptions& options) {
+  return operation("triangular_solve", {a, b}, [&] {
+    const DType result = inexact_type(common_type({a, b}));
+    const Value matrix = array_of(a, accumulator_type(result));
+    const Value given = array_of(b, accumulator_type(result));
+    require(matrix.rank() >= 2 && matrix.dim(-1) == matrix.dim(-2), "the matrices must be square");
+    require(given.rank() > 0, "the right-hand side cannot be a scalar");
+    const Dims added = given.rank() == 1 ? Dims{options.left_side ? -1 : -2} : Dims();
+    const Value sides = expand_dims(given, added);
+    const std::int64_t size = sides.dim(options.left_side ? -2 : -1);
+    require(size == matrix.dim(-1), "the sizes {} and {} differ", matrix.dim(-1), size);
+
+    const Dims batch = broadcast_dims(batch_dims(matrix), batch_dims(sides));
+    const Values both{with_batch(matrix, batch), with_batch(sides, batch)};
+    constexpr std::array names{"NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"};
+    const auto transposition = ir::Attribute::enumeration(
+        "stablehlo.transpose", names.at(static_cast<std::size_t>(options.transposition)));
+    const Value solved = both[1].size() == 0
+                             ? both[1]
+                             : emit(ir::OpKind::triangular_solve, both,
+                                    {{"left_side", ir::Attribute::boolean(options.left_side)},
+                                     {"lower", ir::Attribute::boolean(options.lower)},
+                                     {"transpose_a", transposition},
+                                     {"unit_diagonal", ir::Attribute::boolean(options.unit_diagonal)}});
+    return astype(squeeze(solved, added), result);
   });
 }
 

@@ -119,6 +119,27 @@ def test_products(tool):
     tool.check(cases)
 
 
+def test_triangular_solve(tool):
+    a, b = sample((2, 1, 3, 3), "c16") + 9 * np.eye(3), sample((4, 3, 3), "c16")
+    flips = {"none": lambda m: m, "transpose": lambda m: m.mT, "adjoint": lambda m: m.mT.conj()}
+    cases = []
+    for lower, left, flip in itertools.product((True, False), (True, False), flips):
+        inverse = np.linalg.inv(flips[flip](np.tril(a) if lower else np.triu(a)))
+        case = op("triangular_solve", a, b, lower=lower, left_side=left, transposition=flip)
+        cases.append(case.gives(inverse @ b if left else b @ inverse))
+    whole, vector = sample((3, 3), "i4"), sample((3,), "i4")
+    inverse = np.linalg.inv(np.tril(whole, -1) + np.eye(3)).astype("f4")
+    cases += [
+        op("triangular_solve", whole, vector, unit_diagonal=True).gives(inverse @ np.float32(vector)),
+        op("triangular_solve", whole, vector, unit_diagonal=True, left_side=False).gives(
+            np.float32(vector) @ inverse
+        ),
+        op("triangular_solve", X[0, :0, :0], X[0, :0]).gives(X[0, :0]),
+        op("triangular_solve", X, X).fails("square"),
+    ]
+    tool.check(cases)
+
+
 def test_einsum(tool):
     sizes = {"i": 2, "j": 3, "k": 4, "l": 2, "B": 3}
     subscripts = "ij,jk ij,jk->ki ii ii->i iji->j iii->i ij-> ji jB i,j i,i"

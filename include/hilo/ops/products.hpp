@@ -1,4 +1,4 @@
-// Sums of products.
+// Sums of products, and their inverse for a triangular matrix.
 #pragma once
 
 #include <hilo/value.hpp>
@@ -37,5 +37,20 @@ HILO_API Value outer(const Operand& a, const Operand& b);
 /// with the smallest result goes first.
 HILO_API Value einsum(std::string_view subscripts, const Operands& operands,
                       const ProductOptions& options = {});
+
+enum class Transposition { none, transpose, adjoint };
+
+struct TriangularOptions {
+  /// Which triangle of `a` is read, and whether its diagonal is taken as ones.
+  bool lower = true;
+  bool unit_diagonal = false;
+  /// Solves a x = b, or else x a = b.
+  bool left_side = true;
+  /// Applied to `a` after its triangle is taken.
+  Transposition transposition = Transposition::none;
+};
+
+/// Matrices are in the last two axes, and the others are broadcast. `b` is a vector only if it has one axis.
+HILO_API Value triangular_solve(const Operand& a, const Operand& b, const TriangularOptions& options = {});
 
 }  // namespace hilo
