@@ -133,9 +133,19 @@ ir::Values Trace::nodes_of(const Values& values) const {
   return nodes;
 }
 
-Value Trace::wrap_in(const Scope& scope, ir::Value* node) const {
+// Neighbouring ops mostly have a few types between them, and making one takes two allocations.
+const std::optional<Type>& Trace::public_type(const ir::Type& type) {
+  constexpr std::size_t most_kept = 8;
+  for (const auto& [known, converted] : recent_types_) {
+    if (known == type) return converted;
+  }
+  if (recent_types_.size() == most_kept) recent_types_.pop_back();
+  return recent_types_.emplace_front(type, type.to_public()).second;
+}
+
+Value Trace::wrap_in(const Scope& scope, ir::Value* node) {
   return detail::Access::make<Value>(std::make_shared<const detail::ValueState>(
-      detail::ValueState{id_, scope.id, node, node->type().to_public(), location}));
+      detail::ValueState{id_, scope.id, node, public_type(node->type()), location}));
 }
 
 Value Trace::wrap(ir::Value* node) { return wrap_in(innermost(), node); }

@@ -119,12 +119,14 @@ class Trace {
 
   void require_levels(std::size_t count) const;
   Scope& innermost();
-  Value wrap_in(const Scope& scope, ir::Value* node) const;
+  Value wrap_in(const Scope& scope, ir::Value* node);
+  const std::optional<Type>& public_type(const ir::Type& type);
   Value add_large(const Captured& array);
 
   std::uint64_t id_;
   std::deque<Scope> scopes_;
   std::vector<LargeArray> large_arrays_;
+  std::deque<std::pair<ir::Type, std::optional<Type>>> recent_types_;
   std::map<std::uint32_t, std::vector<ir::Location>> locations_by_line_;
 };
 

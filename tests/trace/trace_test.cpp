@@ -14,8 +14,9 @@ std::vector<std::string> names_of(const std::vector<Parameter>& parameters) {
 
 TEST(Trace, ReadsAsArithmetic) {
   const auto x = cpu().upload<float>({1, 2, 3, 4}, {2, 2});
-  const auto run = cpu().compile(trace([](const Value& a) { return sum(matmul(a, a) + 1); }, x.type()));
-  EXPECT_EQ(text_of(run(x)), "58");
+  const auto loss = [](const Value& a) { return sum(matmul(a, a) + 1); };
+  EXPECT_EQ(text_of(cpu().compile(trace(loss, x.type()))(x)), "58");
+  EXPECT_EQ(text_of(cpu().compile(trace(grad(loss), x.type()))(x)), "[[7, 11], [9, 13]]");
 }
 
 TEST(Trace, HasEveryOperator) {
@@ -121,6 +122,13 @@ TEST(Trace, ScansInLinearWork) {
   EXPECT_LE(program.info().op_counts.at("stablehlo.add"), 2 * 18);
   const std::vector<int> ones(200'000, 1);
   EXPECT_EQ(text_of(cpu().compile(program)(cpu().upload<int>(ones, {200'000}))), "200000");
+}
+
+TEST(Trace, KeepsPaddingOutOfTheGradientOfAWindow) {
+  const auto peaks = [](const Value& x) {
+    return sum(window_max(x, {.size = {2, 2}, .padding = {{1, 1}, {1, 1}}}));
+  };
+  EXPECT_EQ(text_of(jit(grad(peaks))(Tensor::of<float>({-1, -2, -3, -4}, {2, 2}))), "[[4, 2], [2, 1]]");
 }
 
 TEST(Control, CarriesTreesAndNumbers) {
