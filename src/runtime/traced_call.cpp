@@ -34,6 +34,7 @@ std::size_t platform_index(const JaxExport* exported, const std::string& wanted)
 
 std::vector<bool> tokens_among(const ir::Types& types) {
   std::vector<bool> tokens;
+  tokens.reserve(types.size());
   for (const ir::Type& type : types) tokens.push_back(type.is_token());
   return tokens;
 }

@@ -41,6 +41,7 @@ Dims sequence(std::int64_t first, std::size_t count) {
 
 Dims picked(const Dims& dims, const Dims& axes) {
   Dims sizes;
+  sizes.reserve(axes.size());
   for (const std::int64_t axis : axes) sizes.push_back(dims.at(axis));
   return sizes;
 }

@@ -72,6 +72,7 @@ Value slice_along(const Value& x, std::int64_t axis, std::int64_t start, std::in
 
 ir::Types scalar_types(const Values& arrays) {
   ir::Types types;
+  types.reserve(arrays.size());
   for (const Value& array : arrays) types.push_back(ir::Type::tensor(array.dtype()));
   return types;
 }

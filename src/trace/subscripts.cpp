@@ -105,6 +105,7 @@ class Selection {
     }
     const Dims point_dims = picked(result, sequence(0, point_rank));
     Values coordinates;
+    coordinates.reserve(indexed);
     for (std::size_t axis = 0; axis < indexed; ++axis)
       coordinates.push_back(coordinates_of(axis, point_dims));
     return scatter_points(x, stack(coordinates, -1), values, sequence(0, indexed), how);
@@ -190,6 +191,7 @@ Value slice(const Operand& x, const Dims& starts, const Dims& stops, const Dims&
                 (steps.empty() || steps.size() == array.rank()),
             "it needs a start, a stop and a step for each of {} axes", array.rank());
     std::vector<Index> slices;
+    slices.reserve(array.rank());
     for (std::size_t axis = 0; axis < array.rank(); ++axis) {
       slices.emplace_back(Slice{starts[axis], stops[axis], steps.empty() ? 1 : steps[axis]});
     }

@@ -10,6 +10,7 @@ std::string outline(const Tree& node) {
   if (node.kind == Tree::Kind::leaf) return "an array";
   if (node.kind == Tree::Kind::none) return "nothing";
   std::vector<std::string_view> keys;
+  keys.reserve(node.children.size());
   for (const Tree& child : node.children) keys.emplace_back(child.key);
   if (!keys.empty() && keys.front() != "0") return formatted("{{{}}}", joined(keys));
   return formatted("a {} of {}", node.kind == Tree::Kind::tuple ? "tuple" : "list", keys.size());
@@ -23,7 +24,7 @@ void compare(const Tree& first, const Tree& second, std::string_view what, const
   }
   for (std::size_t i = 0; i < first.children.size(); ++i) {
     compare(first.children[i], second.children[i], what,
-            path + (path.empty() ? "" : ".") + first.children[i].key);
+            formatted("{}{}{}", path, path.empty() ? "" : ".", first.children[i].key));
   }
 }
 

@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "core/text.hpp"
+
 namespace hilo::tracing {
 
 /// Appends, for each leaf, `path` and the keys that lead to it, joined by dots.
 inline void add_leaf_paths(const Tree& node, const std::string& path, std::vector<std::string>& paths) {
   if (node.kind == Tree::Kind::leaf) paths.push_back(path);
-  for (const Tree& child : node.children) add_leaf_paths(child, path + "." + child.key, paths);
+  for (const Tree& child : node.children) add_leaf_paths(child, formatted("{}.{}", path, child.key), paths);
 }
 
 }  // namespace hilo::tracing
