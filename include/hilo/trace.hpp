@@ -104,7 +104,7 @@ struct ArgumentTypes {
 
 template <class T>
 const T& unnamed(const T& tree) {
-  return tree;
+  return tree;  // NOLINT(bugprone-return-const-ref-from-parameter): `trace` passes its own parameters.
 }
 template <class T>
 const T& unnamed(const Named<T>& argument) {

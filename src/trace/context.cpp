@@ -98,11 +98,10 @@ Trace::Scope& Trace::innermost() {
 std::uint64_t Trace::scope() const { return scopes_.empty() ? 0 : scopes_.back().id; }
 
 bool Trace::is_visible(std::uint64_t scope) const noexcept {
-  for (auto open = scopes_.rbegin(); open != scopes_.rend(); ++open) {
-    if (open->id == scope) return true;
-    if (open->visibility == Visibility::isolated) break;
-  }
-  return false;
+  const auto found = std::find_if(scopes_.rbegin(), scopes_.rend(), [&](const Scope& open) {
+    return open.id == scope || open.visibility == Visibility::isolated;
+  });
+  return found != scopes_.rend() && found->id == scope;
 }
 
 ir::Builder& Trace::builder() {

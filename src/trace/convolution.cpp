@@ -89,7 +89,7 @@ Value conv(const Operand& x, const Operand& kernel, const ConvOptions& options) 
         sizes);
     Dims dims = chained({both[0].dim(0) / options.batch_groups}, window_counts(window, sizes));
     dims.insert(dims.begin() + roles.channels, both[1].dim(roles.kernel_out));
-    if (product_of(dims) == 0 || both[0].size() == 0) return zeros(dims, result);
+    if (product_of(dims) == 0 || both[0].type().element_count() == 0) return zeros(dims, result);
 
     return astype(emit(ir::OpKind::convolution, Type(promote_types(both[0].dtype(), result), dims), both,
                        {{"batch_group_count", ir::Attribute::integer(options.batch_groups)},

@@ -33,7 +33,7 @@ Dims ascending(Dims axes) {
 Value emit_gather(const Value& x, const Value& points, const Dims& axes, const Dims& matched,
                   const Dims& offsets, const Dims& result_dims) {
   if (product_of(result_dims) == 0) return zeros(result_dims, x.dtype());
-  require(x.size() != 0, "an axis of size 0 has no element to read");
+  require(x.type().element_count() != 0, "an axis of size 0 has no element to read");
   Dims sizes = x.dims();
   for (const std::int64_t axis : chained(axes, matched)) sizes[axis] = 1;
   const auto numbers = ir::Attribute::record(
@@ -123,7 +123,7 @@ Value tracing::gather_points(const Value& x, const Value& points, const Dims& ax
 Value tracing::scatter_points(const Value& x, const Value& points, const Value& values, const Dims& axes,
                               Update how) {
   const Value updates = broadcast_to(values, dims_at_points(x, points, axes));
-  if (x.size() == 0 || updates.size() == 0) return x;
+  if (x.type().element_count() == 0 || updates.type().element_count() == 0) return x;
   const std::int64_t last = std::ssize(points.dims()) - 1;
   const auto numbers = ir::Attribute::record(
       "stablehlo.scatter", {{"index_vector_dim", ir::Attribute::integer(last)},

@@ -32,7 +32,7 @@ Value in_wide_floats(std::string_view name, const Operands& operands,
 
 /// What to subtract before `exp`. It cancels, so it needs no derivative.
 Value peak_of(const Value& x, const Axes& axes) {
-  return x.size() == 0 ? constant(0, x.dtype()) : without_gradient(max(x, axes, true));
+  return x.type().element_count() == 0 ? constant(0, x.dtype()) : without_gradient(max(x, axes, true));
 }
 
 /// `x * scale + bias`, without the steps that are there only as the numbers 1 and 0.

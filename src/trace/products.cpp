@@ -107,7 +107,7 @@ Value triangular_solve(const Operand& a, const Operand& b, const TriangularOptio
     constexpr std::array names{"NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"};
     const auto transposition = ir::Attribute::enumeration(
         "stablehlo.transpose", names.at(static_cast<std::size_t>(options.transposition)));
-    const Value solved = both[1].size() == 0
+    const Value solved = both[1].type().element_count() == 0
                              ? both[1]
                              : emit(ir::OpKind::triangular_solve, both,
                                     {{"left_side", ir::Attribute::boolean(options.left_side)},

@@ -53,7 +53,7 @@ DType promote_types(DType a, DType b) {
   const auto [narrow, wide] = std::ranges::minmax({a, b}, {}, bit_width);
   if (is_float(a)) {
     const bool wide_holds_narrow = bit_width(wide) > std::max(bit_width(narrow), 8) &&
-                                   !(wide == DType::f16 && narrow == DType::f8e8m0fnu);
+                                   (wide != DType::f16 || narrow != DType::f8e8m0fnu);
     return wide_holds_narrow ? wide : DType::f32;
   }
   if (is_signed(a) == is_signed(b)) return wide;

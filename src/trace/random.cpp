@@ -21,7 +21,7 @@ namespace {
 using Block = std::array<Value, 2>;
 
 // Threefry-2x32 with 20 rounds (Salmon, Moraes, Dror and Shaw, 2011), of each pair of counters. It is a loop
-// of four rounds a step because XLA's CPU compiler does not survive a chain of unrolled ones.
+// of four rounds a step, the form that JAX gives XLA on the CPU.
 Block threefry(const Value& key, const Block& counters) {
   constexpr std::uint32_t parity = 0x1bd11bda;
   const Value first = key[0];
@@ -102,11 +102,14 @@ Value integers_between(const Operand& key, const Dims& dims, const Value& low, c
   const DType word = integer_type(false, width);
   const Value first = parameter(clipped_bound(low, dtype), dims, dtype);
   const Value end = parameter(clipped_bound(high, dtype), dims, dtype);
-  const Value span = where(end > first, astype(end - first, word) + (high > highest_of(dtype)), 1);
+  const Value wrapped = where(end > first, astype(end - first, word) + (high > highest_of(dtype)), 1);
+  const Value is_whole_range = wrapped == 0;
+  const Value span = where(is_whole_range, 1, wrapped);
   const Value keys = split(key);
   const Value half_power = fmod(std::uint64_t{1} << (width / 2), span);
   const Value upper = fmod(bits(keys[0], dims, word), span) * fmod(half_power * half_power, span);
-  return first + astype(fmod(upper + fmod(bits(keys[1], dims, word), span), span), dtype);
+  const Value lower = bits(keys[1], dims, word);
+  return first + astype(where(is_whole_range, lower, fmod(upper + fmod(lower, span), span)), dtype);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ std::int64_t count_along(const Value& x, const Axes& axes) {
   return product_of(picked(x.dims(), resolve_axes(axes, x.rank())));
 }
 
-const Value& not_empty_along(const Value& x, const Axes& axes) {
+Value not_empty_along(const Value& x, const Axes& axes) {
   require(count_along(x, axes) != 0, "an axis of size 0 has no greatest or least element");
   return x;
 }

@@ -86,7 +86,7 @@ Value squeeze(const Operand& x, const Axes& axes) {
 
 Value expand_dims(const Operand& x, const Axes& axes) {
   return operation("expand_dims", {x}, [&] {
-    const Value array = array_of(x);
+    Value array = array_of(x);
     if (!axes.listed()) return array;
     Dims added = resolve_axes(axes, array.rank() + axes.listed()->size());
     std::ranges::sort(added);

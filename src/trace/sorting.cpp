@@ -32,7 +32,7 @@ Values sorted_together(const Values& arrays, std::int64_t axis, Order order) {
 }
 
 Value indices_of_greatest(const Value& rows, std::int64_t count) {
-  if (!is_float(rows.dtype()) || rows.size() == 0 || count == 0 || rows.dim(-1) > INT32_MAX) {
+  if (!is_float(rows.dtype()) || rows.type().element_count() == 0 || count == 0 || rows.dim(-1) > INT32_MAX) {
     return argsort(rows, -1, Order::descending)[{ellipsis, Slice{0, count}}];
   }
   // The engine's top-k orders bit patterns, so it would tell apart the zeros and the signs of NaN.

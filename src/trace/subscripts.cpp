@@ -92,7 +92,7 @@ class Selection {
   Value write(const Value& x, const Value& given, Update how) const {
     const Dims result = with_block(plain_dims_, block_dims_);
     const Value values = broadcast_to(given, result);
-    if (values.size() == 0) return x;
+    if (values.type().element_count() == 0) return x;
     const auto is_run = [](const Pick& pick) { return pick.positions.empty() && pick.step == 1; };
     if (std::ranges::all_of(picks_, is_run)) return write_block(x, values, how);
 
