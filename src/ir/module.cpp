@@ -87,15 +87,15 @@ Function& Module::add_copy(const Function& original, std::string function_name) 
   return copy;
 }
 
-void Module::rename(Function& renamed, std::string function_name) {
-  if (renamed.name_ == function_name) return;
-  if (find_function(renamed.name_) != &renamed) {
-    fail(ErrorCode::invalid_argument, "the function {} belongs to another module", in_quotes(renamed.name_));
+void Module::rename(Function& function, std::string function_name) {
+  if (function.name_ == function_name) return;
+  if (find_function(function.name_) != &function) {
+    fail(ErrorCode::invalid_argument, "the function {} belongs to another module", in_quotes(function.name_));
   }
   members_->require_free(function_name);
-  auto entry = members_->by_name.extract(renamed.name_);
+  auto entry = members_->by_name.extract(function.name_);
   entry.key() = function_name;
-  renamed.name_ = std::move(function_name);
+  function.name_ = std::move(function_name);
   members_->by_name.insert(std::move(entry));
 }
 

@@ -1,3 +1,4 @@
+#include "core/denormals.hpp"
 #include "ir/limits.hpp"
 #include "programs.hpp"
 
@@ -78,6 +79,13 @@ TEST(Text, AResourceIsDecodedOnceWhereverItStands) {
                          {"2 bytes", "takes 6"}));
 }
 
+TEST(Text, DenormalsSurviveOnAThreadThatFlushesThem) {
+  const DenormalScope flushing(true);
+  EXPECT_THAT(
+      print(read_text(main_with("", "stablehlo.constant dense<[1.0e-45, -3.0e-40]> : tensor<2xf32>"))),
+      HasSubstr("dense<[1.0e-45, -3.0e-40]>"));
+}
+
 TEST(Text, UpgradesListsThatWereOnceTensors) {
   const Module module = read_text(main_with("%x: tensor<2x3xf32>", R"(
     "stablehlo.transpose"(%x) {permutation = dense<[1, 0]> : tensor<2xi64>} : (tensor<2x3xf32>) -> tensor<3x2xf32>)"));
@@ -118,6 +126,7 @@ TEST(Text, GarbledTextIsRefusedWithItsPlace) {
   EXPECT_TRUE(
       is_refused("func.func @f() -> i1 { return }", {"line 1, column 1", "declares the results (i1)"}));
   EXPECT_TRUE(is_refused(repeated(main_with("", ""), 2), {"line 5, column 1", "defined twice"}));
+  EXPECT_TRUE(is_refused("!a = !b.c<=", {"line 1, column 12", "the text ends"}));
   EXPECT_TRUE(is_refused("// nothing\n", {"the text ends"}));
   EXPECT_TRUE(is_refused("Hello, world", {"line 1, column 1", "expected an op"}));
   EXPECT_TRUE(is_refused(std::string("\0\1\2", 3), {"line 1, column 1", "expected an op"}));
@@ -141,6 +150,7 @@ TEST(Text, WhatANewerReleaseMayWriteIsUnsupported) {
   EXPECT_TRUE(is_unsupported("%0 = stablehlo.abs %x, novel = 1 : tensor<f32>", "keyword 'novel'"));
   EXPECT_TRUE(is_unsupported("\"a.b\"() {a = #stablehlo.dot<novel = [1]>} : () -> ()", "field 'novel'"));
   EXPECT_TRUE(is_unsupported("\"a.b\"() {a = #stablehlo<precision NOVEL>} : () -> ()", "'NOVEL'"));
+  EXPECT_TRUE(is_unsupported(R"("a.b"() {"<properties>" = 1} : () -> ())", "for itself"));
   EXPECT_TRUE(is_unsupported("\"cf.br\"()[^next] : () -> ()", "branches"));
 }
 

@@ -1,4 +1,4 @@
-#include <hilo/hilo.hpp>
+#include <hilo/device.hpp>
 #include <limits>
 #include <random>
 

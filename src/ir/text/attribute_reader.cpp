@@ -1,5 +1,6 @@
 // Reading MLIR's own attributes, and locations.
 #include "ir/limits.hpp"
+#include "ir/op.hpp"
 #include "ir/text/source.hpp"
 
 namespace hilo::ir::text {
@@ -188,6 +189,7 @@ Attribute read_attribute(Source& source) {
 void read_entries(Source& source, std::vector<NamedAttribute>& entries) {
   source.list('{', '}', [&] {
     std::string name = source.word_or_string();
+    if (name == Op::properties_key) fail(ErrorCode::unsupported, "Hilo keeps the name {} for itself", name);
     entries.push_back({std::move(name), source.accept('=') ? read_attribute(source) : Attribute::unit()});
   });
 }

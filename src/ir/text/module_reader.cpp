@@ -1,6 +1,7 @@
 // Reading a whole text: its aliases, its module and that module's functions.
 #include <algorithm>
 
+#include "core/denormals.hpp"
 #include "ir/op_table.hpp"
 #include "ir/text/op_reader.hpp"
 #include "ir/text_reader.hpp"
@@ -27,6 +28,7 @@ bool is_cut_short(std::string_view text) {
 /// Runs `read`, which must use up the text, and gives its errors the place at which it stopped.
 template <class Read>
 auto read_whole(std::string_view text, Read read) {
+  const DenormalScope exact_floats(false);
   Source source(text);
   try {
     auto result = read(source);

@@ -23,10 +23,10 @@ class NameTable {
   }
 
   /// False, with nothing changed, if the name is taken.
-  bool add(std::string_view name, Meaning meaning) {
+  bool add(std::string_view name, const Meaning& meaning) {
     const std::uint32_t hash = hash_of(name);
     if (slots_[place_of(name, hash)].number != 0) return false;
-    entries_.push_back({name, hash, std::move(meaning)});
+    entries_.push_back({name, hash, meaning});
     std::size_t placed = size() - 1;
     if (2 * size() > slots_.size()) {
       slots_.assign(4 * slots_.size(), {});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/denormals.hpp"
 #include "core/fail.hpp"
 #include "ir/literals.hpp"
 #include "ir/pointer_map.hpp"
@@ -131,7 +132,7 @@ class Printer {
 
  private:
   void print_function(const Function& function) {
-    // MLIR lets a function reuse the names of any other, but not those of the globals before it.
+    // Each function numbers its values afresh, so that its text does not depend on the others.
     PointerMap outer_numbers = std::exchange(numbers_, {});
     const std::size_t outer_count = count_;
     numbers_.reserve(function.body.size() + function.body.arguments().size());
@@ -260,6 +261,7 @@ class Printer {
 }  // namespace
 
 std::string print(const Module& module, const PrintOptions& options) {
+  const DenormalScope exact_floats(false);
   if (!needs_rewriting(module, options.target)) return Printer(options).print(module);
   Module adapted = module.clone();
   adapt_to_version(adapted, options.target);

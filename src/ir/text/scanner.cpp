@@ -248,7 +248,8 @@ std::string_view Scanner::bracketed() {
       raw_string();
       continue;
     }
-    if (accept("->") || (!closers.ends_with('>') && (accept(">=") || accept("<=")))) continue;
+    const bool may_compare = !closers.empty() && closers.back() != '>';
+    if (accept("->") || (may_compare && (accept(">=") || accept("<=")))) continue;
     if (const char closer = closer_of(c)) {
       closers += closer;
     } else if (c == closers.back()) {
