@@ -71,12 +71,14 @@ HostRun::HostRun(const RunOptions& options)
 }
 
 bool HostRun::call(HostFrame& frame) noexcept {
+  order_of_calls_.load(std::memory_order_acquire);
   try {
     perform(frame);
     repair_booleans(frame.results);
   } catch (...) {
     stop(thrown_by_host().within(describe(frame.label)));
   }
+  order_of_calls_.store(false, std::memory_order_release);
   return !is_stopped();
 }
 

@@ -42,6 +42,8 @@ class HostRun final : public HostContext {
   int depth_;
   Feeds feeds_;
 
+  /// Restates the order that the engine gives calls, where ThreadSanitizer can see it.
+  std::atomic<bool> order_of_calls_ = false;
   std::mutex mutex_;
   bool has_ended_ = false;
   std::optional<Error> stop_reason_;
