@@ -13,6 +13,7 @@ include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Engines.cmake)
+include(cmake/DLPack.cmake)
 
 add_subdirectory(src)
 add_subdirectory(cli)

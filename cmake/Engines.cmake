@@ -4,7 +4,7 @@ set(HILO_XLA_CPU_PACKAGE "xla-cpu-pjrt==0.0.1")
 set(HILO_OPENBLAS_PACKAGE "scipy-openblas64==0.3.34.481.3")
 set(HILO_DOWNLOAD_DIR "${PROJECT_BINARY_DIR}/downloads" CACHE PATH "Where fetched packages are unpacked")
 set(HILO_HEADERS_DIR "$ENV{HILO_HEADERS_DIR}" CACHE PATH
-  "A folder with pjrt_c_api.h and xla/ffi/api/c_api.h, for a build that fetches nothing and ships no engine")
+  "A folder with pjrt_c_api.h, xla/ffi/api/c_api.h and dlpack.h, for a build that fetches nothing and ships no engine")
 
 # Unpacks a pip requirement into a folder of its own, once, and names that folder in `result`.
 function(hilo_fetch requirement result)

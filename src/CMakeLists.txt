@@ -7,6 +7,7 @@ target_link_libraries(hilo_objects PUBLIC hilo_dependencies)
 target_compile_options(hilo_objects PRIVATE -fno-semantic-interposition -fno-plt)
 
 add_subdirectory(core)
+add_subdirectory(cuda)
 add_subdirectory(formats)
 add_subdirectory(ir)
 add_subdirectory(passes)

@@ -32,6 +32,7 @@
 #include <hilo/options.hpp>
 #include <hilo/program.hpp>
 #include <hilo/run.hpp>
+#include <hilo/sharing.hpp>
 #include <hilo/signature.hpp>
 #include <hilo/tensor.hpp>
 #include <hilo/trace.hpp>

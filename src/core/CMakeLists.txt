@@ -16,6 +16,7 @@ target_sources(hilo_objects PRIVATE
   names.cpp
   processor.cpp
   shared_library.cpp
+  shared_segment.cpp
   tensor.cpp
   tensor_compare.cpp
   tensor_parse.cpp

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 namespace hilo {
@@ -10,38 +11,40 @@ namespace {
 
 // One axis of a copy: how many steps, and how many bytes the source moves at each.
 struct Step {
-  std::size_t count;
-  std::size_t stride;
+  std::ptrdiff_t count;
+  std::ptrdiff_t stride;
 };
 
 // Writes the destination in order. `steps` runs from its fastest axis to its slowest.
-template <std::size_t Width>
+template <std::ptrdiff_t Width>
 void gather(std::span<const Step> steps, const std::byte* source, std::byte*& destination) {
   const Step outer = steps.back();
-  for (std::size_t i = 0; i < outer.count; ++i, source += outer.stride) {
-    if (steps.size() > 1) {
-      gather<Width>(steps.first(steps.size() - 1), source, destination);
-    } else {
-      std::memcpy(destination, source, Width);
-      destination += Width;
+  if (steps.size() > 1) {
+    for (std::ptrdiff_t i = 0; i < outer.count; ++i) {
+      gather<Width>(steps.first(steps.size() - 1), source + i * outer.stride, destination);
     }
+    return;
+  }
+  std::byte* const row = std::exchange(destination, destination + outer.count * Width);
+  if (outer.stride == Width) {
+    std::memcpy(row, source, outer.count * Width);
+  } else {
+    for (std::ptrdiff_t i = 0; i < outer.count; ++i)
+      std::memcpy(row + i * Width, source + i * outer.stride, Width);
   }
 }
 
-Tensor rearranged(const Tensor& source, const Layout& from, const Layout& to) {
-  const Type& type = source.type();
-  if (type.element_count() <= 1) return source.clone();
+Tensor gathered(const Type& type, const std::byte* first, std::span<const std::int64_t> strides,
+                const Layout& to) {
+  if (type.element_count() <= 1) return Tensor::from_bytes(type, {first, type.byte_size()});
 
   const std::size_t width = byte_width(type.dtype());
-  std::vector<Step> by_axis(type.rank());
-  std::size_t stride = width;
-  for (const std::int64_t axis : from) {
-    by_axis[axis] = {static_cast<std::size_t>(type.dims()[axis]), stride};
-    stride *= by_axis[axis].count;
-  }
   std::vector<Step> steps;
   steps.reserve(to.size());
-  for (const std::int64_t axis : to) steps.push_back(by_axis[axis]);
+  for (const std::int64_t axis : to) {
+    const std::int64_t count = type.dims()[axis];
+    if (count > 1) steps.push_back({count, strides[axis] * static_cast<std::ptrdiff_t>(width)});
+  }
 
   Tensor result = Tensor::uninitialized(type);
   std::byte* destination = result.mutable_bytes().data();
@@ -50,8 +53,12 @@ Tensor rearranged(const Tensor& source, const Layout& from, const Layout& to) {
                     : width == 4 ? gather<4>
                     : width == 8 ? gather<8>
                                  : gather<16>;
-  copy(steps, source.bytes().data(), destination);
+  copy(steps, first, destination);
   return result;
+}
+
+Tensor rearranged(const Tensor& source, const Layout& from, const Layout& to) {
+  return gathered(source.type(), source.bytes().data(), strides_of(source.type(), from), to);
 }
 
 }  // namespace
@@ -70,6 +77,21 @@ bool is_row_major(const Type& type, const Layout& layout) {
   Layout long_axes = layout;
   std::erase_if(long_axes, [&](std::int64_t axis) { return type.dims()[axis] == 1; });
   return type.element_count() == 0 || std::ranges::is_sorted(long_axes, std::greater());
+}
+
+Dims strides_of(const Type& type, const Layout& layout) {
+  Dims strides(type.rank(), 1);
+  if (type.element_count() == 0) return strides;  // The product of its other dimensions may overflow.
+  std::int64_t stride = 1;
+  for (const std::int64_t axis : layout) {
+    strides[axis] = stride;
+    stride *= type.dims()[axis];
+  }
+  return strides;
+}
+
+Tensor from_strides(const Type& type, const std::byte* first, std::span<const std::int64_t> strides) {
+  return gathered(type, first, strides, row_major_layout(type.rank()));
 }
 
 Tensor to_layout(const Tensor& row_major, const Layout& layout) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstddef>
+#include <hilo/error.hpp>
 #include <hilo/executable.hpp>
 #include <hilo/options.hpp>
 #include <hilo/signature.hpp>
@@ -41,6 +42,9 @@ class Memory {
   virtual const std::byte* host_bytes() const = 0;
   /// Waits, and copies a range of the contents in a Tensor's form.
   virtual void read(std::size_t offset, std::span<std::byte> destination) const = 0;
+  /// Waits, and gives the place of the row-major contents in the device's AddressSpace, which is not opaque.
+  /// They stay there for the life of this object.
+  virtual const void* address() { return host_bytes(); }
 };
 
 struct Input {
@@ -84,6 +88,17 @@ struct DeviceInfo {
   std::string kind;
 };
 
+/// How other libraries can point at a device's memory.
+struct AddressSpace {
+  enum class Kind { opaque, host, cuda, rocm };
+
+  Kind kind = Kind::opaque;
+  /// The vendor's number for the GPU.
+  int ordinal = 0;
+  /// What the device needs of memory that it did not allocate.
+  std::size_t alignment = Tensor::alignment;
+};
+
 /// What decides whether compiled code can be loaded.
 struct Target {
   /// Such as "pjrt:cpu".
@@ -112,11 +127,18 @@ class Engine {
   virtual const std::string& platform() const noexcept = 0;
   virtual std::vector<DeviceInfo> devices() const = 0;
   virtual Target target(std::size_t device) const = 0;
+  virtual AddressSpace address_space(std::size_t device) const = 0;
 
   /// Copies: the tensor is not touched after this returns.
   virtual std::unique_ptr<Memory> upload(const Tensor& tensor, std::size_t device) = 0;
   /// May keep the tensor and use its memory, without writing to it.
   virtual std::unique_ptr<Memory> share(const Tensor& tensor, std::size_t device) = 0;
+  /// As `share`, for aligned memory in a GPU's address space. `owner` is kept while any run uses it.
+  virtual std::unique_ptr<Memory> adopt(const Type& /*type*/, const void* /*address*/,
+                                        const std::shared_ptr<const void>& /*owner*/,
+                                        std::size_t /*device*/) {
+    throw Error(ErrorCode::unsupported, "this engine cannot use device memory that it did not allocate");
+  }
   /// To another device of this engine.
   virtual std::unique_ptr<Memory> copy(const Memory& source, std::size_t device) = 0;
 

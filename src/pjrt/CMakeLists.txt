@@ -7,6 +7,7 @@ target_sources(hilo_objects PRIVATE
   compiler.cpp
   cpu_engine.cpp
   cpu_function.cpp
+  device_memory.cpp
   element_types.cpp
   ffi.cpp
   ffi_frame.cpp

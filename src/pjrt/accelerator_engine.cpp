@@ -2,9 +2,8 @@
 
 #include "core/arena.hpp"
 #include "core/fail.hpp"
-#include "core/layout.hpp"
 #include "pjrt/compiler.hpp"
-#include "pjrt/element_types.hpp"
+#include "pjrt/device_memory.hpp"
 #include "pjrt/ffi.hpp"
 #include "pjrt/stablehlo.hpp"
 
@@ -14,70 +13,6 @@ namespace {
 // A TPU tiles its arrays and picks their order itself. Elsewhere an array is row-major unless asked
 // otherwise.
 bool keeps_arrays_plain(const Client& client) { return client.platform() != "tpu"; }
-
-class DeviceMemory final : public engine::Memory {
- public:
-  DeviceMemory(const Type& type, Owned<PJRT_Buffer> buffer, bool is_plain)
-      : type_(type), buffer_(std::move(buffer)), is_plain_(is_plain) {}
-
-  PJRT_Buffer* buffer() const noexcept { return buffer_.get(); }
-
-  std::unique_ptr<DeviceMemory> copy_to(PJRT_Device* device) const {
-    const auto copied = api().call(PJRT_Buffer_CopyToDevice_Args{.buffer = buffer(), .dst_device = device});
-    return std::make_unique<DeviceMemory>(type_, api().own(copied.dst_buffer), is_plain_);
-  }
-
-  void wait() const override {
-    api().await(api().call(PJRT_Buffer_ReadyEvent_Args{.buffer = buffer()}).event);
-  }
-
-  const std::byte* host_bytes() const override { return nullptr; }
-
-  void read(std::size_t offset, std::span<std::byte> destination) const override {
-    wait();
-    if (destination.empty()) return;
-    if (destination.size() == type_.byte_size()) return read_whole(destination);
-    if (try_read_range(offset, destination)) return;
-    Tensor whole = Tensor::uninitialized(type_);
-    read_whole(whole.mutable_bytes());
-    copy_bytes(whole.bytes().subspan(offset, destination.size()), destination.data());
-  }
-
- private:
-  const Api& api() const noexcept { return *buffer_.get_deleter().api; }
-
-  void read_whole(std::span<std::byte> destination) const {
-    const Layout order = row_major_layout(type_.rank());
-    Padded layout(
-        PJRT_Buffer_MemoryLayout{.tiled = {.struct_size = PJRT_Buffer_MemoryLayout_Tiled_STRUCT_SIZE,
-                                           .minor_to_major = order.data(),
-                                           .minor_to_major_size = order.size()},
-                                 .type = PJRT_Buffer_MemoryLayout_Type_Tiled},
-        PJRT_Buffer_MemoryLayout_STRUCT_SIZE);
-    api().await(api()
-                    .call(PJRT_Buffer_ToHostBuffer_Args{.src = buffer(),
-                                                        .host_layout = &layout.fields,
-                                                        .dst = destination.data(),
-                                                        .dst_size = destination.size()})
-                    .event);
-  }
-
-  bool try_read_range(std::size_t offset, std::span<std::byte> destination) const {
-    return is_plain_ && !is_packed(type_.dtype()) && succeeds([&] {
-             api().await(api()
-                             .call(PJRT_Buffer_CopyRawToHost_Args{
-                                 .buffer = buffer(),
-                                 .dst = destination.data(),
-                                 .offset = static_cast<std::int64_t>(offset),
-                                 .transfer_size = static_cast<std::int64_t>(destination.size())})
-                             .event);
-           });
-  }
-
-  Type type_;
-  Owned<PJRT_Buffer> buffer_;
-  bool is_plain_;
-};
 
 class DeviceFunction final : public engine::Function {
  public:
@@ -102,13 +37,14 @@ class DeviceFunction final : public engine::Function {
     auto inputs = arena.list<PJRT_Buffer*>(launch.inputs.size());
     auto kept = arena.list<std::int64_t>(0);
     auto tokens = arena.list<Owned<PJRT_Buffer>>(0);
+    Borrowed borrowed;
     for (std::size_t i = 0; i < launch.inputs.size(); ++i) {
       const auto* memory = static_cast<const DeviceMemory*>(launch.inputs[i].memory);
       inputs.push_back(memory != nullptr ? memory->buffer()
                                          : tokens.emplace_back(client_.make_token(device)).get());
-      if (compiled_.interface.consumed[i] && !launch.inputs[i].reusable) {
-        kept.push_back(static_cast<std::int64_t>(i));
-      }
+      const bool may_overwrite = launch.inputs[i].reusable && memory != nullptr && !memory->is_shared();
+      if (compiled_.interface.consumed[i] && !may_overwrite) kept.push_back(static_cast<std::int64_t>(i));
+      if (memory != nullptr && memory->lender()) borrowed.push_back(memory->lender());
     }
 
     const auto& results = signature().results;
@@ -118,6 +54,7 @@ class DeviceFunction final : public engine::Function {
     auto end =
         executable_.execute({is_portable_ ? device : nullptr, inputs, kept, host ? host->context() : nullptr},
                             results.size(), outputs);
+    if (!borrowed.empty()) keep_until(client_.api(), end.get(), std::move(borrowed));
     bool has_arrays = false;
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (results[i].type.is_token()) continue;
@@ -160,6 +97,15 @@ class AcceleratorEngine final : public engine::Engine {
             {formatted("{} ({})", devices_[device].kind, client_->platform_version())}};
   }
 
+  engine::AddressSpace address_space(std::size_t device) const override {
+    using Kind = engine::AddressSpace::Kind;
+    if (platform() != "cuda" && platform() != "rocm") return {};
+    constexpr std::size_t argument_alignment = 16;  // XLA's GPU kernels load vectors of this size.
+    const PJRT_Device_LocalHardwareId_Args request{.device = client_->devices()[device]};
+    return {platform() == "cuda" ? Kind::cuda : Kind::rocm, client_->api().call(request).local_hardware_id,
+            argument_alignment};
+  }
+
   std::unique_ptr<engine::Memory> upload(const Tensor& tensor, std::size_t device) override {
     auto buffer = client_->buffer_from_host(tensor.type(), tensor.bytes().data(), client_->devices()[device],
                                             PJRT_HostBufferSemantics_kImmutableOnlyDuringCall);
@@ -168,6 +114,12 @@ class AcceleratorEngine final : public engine::Engine {
 
   std::unique_ptr<engine::Memory> share(const Tensor& tensor, std::size_t device) override {
     return upload(tensor, device);
+  }
+
+  std::unique_ptr<engine::Memory> adopt(const Type& type, const void* address,
+                                        const std::shared_ptr<const void>& owner,
+                                        std::size_t device) override {
+    return DeviceMemory::over(type, client_->view_of(type, address, client_->devices()[device]), owner);
   }
 
   std::unique_ptr<engine::Memory> copy(const engine::Memory& source, std::size_t device) override {

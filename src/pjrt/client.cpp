@@ -67,6 +67,18 @@ Owned<PJRT_Buffer> Client::buffer_from_host(const Type& type, const std::byte* d
   return buffer;
 }
 
+Owned<PJRT_Buffer> Client::view_of(const Type& type, const void* address, PJRT_Device* device) const {
+  const PJRT_Client_CreateViewOfDeviceBuffer_Args request{.client = client_.get(),
+                                                          .device_buffer_ptr = const_cast<void*>(address),
+                                                          .dims = type.dims().data(),
+                                                          .num_dims = type.rank(),
+                                                          .element_type = buffer_type(type.dtype()),
+                                                          .device = device,
+                                                          // Some plugins call it without looking.
+                                                          .on_delete_callback = [](void*, void*) {}};
+  return api().own(api().call(request).buffer);
+}
+
 Owned<PJRT_Buffer> Client::make_token(PJRT_Device* device) const {
   const std::byte nothing{};
   return buffer_from_host(Type(DType::boolean, {0}), &nothing, device,

@@ -40,6 +40,8 @@ class Client {
   /// With zero-copy semantics, `data` must outlive the buffer and the runs that use it.
   Owned<PJRT_Buffer> buffer_from_host(const Type& type, const std::byte* data, PJRT_Device* device,
                                       PJRT_HostBufferSemantics semantics) const;
+  /// A buffer over row-major memory on the device, which must outlive it and the runs that use it.
+  Owned<PJRT_Buffer> view_of(const Type& type, const void* address, PJRT_Device* device) const;
   /// What stands for a token among a run's arguments.
   Owned<PJRT_Buffer> make_token(PJRT_Device* device) const;
 

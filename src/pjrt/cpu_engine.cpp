@@ -38,6 +38,10 @@ class CpuEngine final : public engine::Engine {
     return {"pjrt:" + platform(), client().build(), processor_features()};
   }
 
+  engine::AddressSpace address_space(std::size_t /*device*/) const override {
+    return {engine::AddressSpace::Kind::host};
+  }
+
   std::unique_ptr<engine::Memory> upload(const Tensor& tensor, std::size_t /*device*/) override {
     return std::make_unique<HostMemory>(tensor.clone(), true);
   }

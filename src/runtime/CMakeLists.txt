@@ -8,6 +8,7 @@ target_sources(hilo_objects PRIVATE
   device.cpp
   device_uri.cpp
   disk_cache.cpp
+  dlpack.cpp
   engine_catalog.cpp
   engine_install.cpp
   entry.cpp
@@ -23,9 +24,11 @@ target_sources(hilo_objects PRIVATE
   traced_program.cpp
   reply.cpp
   run.cpp
+  sharing.cpp
   variant.cpp
   variant_set.cpp)
 
 set_property(SOURCE engine_catalog.cpp TARGET_DIRECTORY hilo_objects
   PROPERTY COMPILE_DEFINITIONS HILO_XLA_CPU_PACKAGE="${HILO_XLA_CPU_PACKAGE}"
   HILO_OPENBLAS_PACKAGE="${HILO_OPENBLAS_PACKAGE}")
+set_property(SOURCE dlpack.cpp TARGET_DIRECTORY hilo_objects PROPERTY COMPILE_OPTIONS -isystem "${HILO_DLPACK_INCLUDE}")

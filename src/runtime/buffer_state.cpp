@@ -32,6 +32,13 @@ std::shared_ptr<Contents> BufferState::contents() const {
        fate() == Fate::donated ? "donated to a run; use that run's results instead" : "freed");
 }
 
+bool BufferState::rebind(const std::shared_ptr<Contents>& current, std::shared_ptr<Contents> equal) noexcept {
+  const std::lock_guard lock(lock_);
+  if (contents_ != current) return false;
+  contents_.swap(equal);
+  return true;
+}
+
 bool BufferState::release(Fate reason) noexcept {
   std::shared_ptr<Contents> released;  // Destroyed after the lock is.
   const std::lock_guard lock(lock_);

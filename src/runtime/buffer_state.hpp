@@ -10,6 +10,10 @@
 #include "core/spin_lock.hpp"
 #include "runtime/device_state.hpp"
 
+namespace hilo {
+class SharedSegment;
+}
+
 namespace hilo::detail {
 
 /// A buffer's memory on one device, counted as live for as long as this exists.
@@ -57,6 +61,8 @@ struct Contents {
   /// Null if the shards were there from the start. Otherwise they may be read once it has finished.
   std::shared_ptr<Completion> pending = {};
   Shards shards = {};
+  /// The shared memory that the contents were moved into, if any.
+  std::shared_ptr<const SharedSegment> segment = {};
 };
 
 class BufferState {
@@ -72,6 +78,9 @@ class BufferState {
 
   /// Throws if the buffer was freed or donated.
   std::shared_ptr<Contents> contents() const;
+  /// Puts equal contents in the place of `current`. Runs and views go on with what they hold. False if the
+  /// buffer no longer has `current`.
+  bool rebind(const std::shared_ptr<Contents>& current, std::shared_ptr<Contents> equal) noexcept;
   /// Lets go of the contents. False if that had already happened.
   bool release(Fate reason) noexcept;
 

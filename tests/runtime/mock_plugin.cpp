@@ -6,9 +6,8 @@
 #include <algorithm>
 #include <span>
 
-#define EXPORTED extern "C" __attribute__((visibility("default")))
+#include "mock_gpu.hpp"
 
-EXPORTED MockState mock_state;
 MockState mock_state;
 
 namespace {
@@ -94,7 +93,7 @@ void watch_buffers() {
 
 }  // namespace
 
-EXPORTED const PJRT_Api* GetPjrtApi() {
+extern "C" __attribute__((visibility("default"))) const PJRT_Api* GetPjrtApi() {
   void* library = dlopen(mock_state.real_plugin.c_str(), RTLD_NOW | RTLD_LOCAL);
   real = reinterpret_cast<const PJRT_Api* (*)()>(dlsym(library, "GetPjrtApi"))();
   table = *real;
@@ -116,5 +115,6 @@ EXPORTED const PJRT_Api* GetPjrtApi() {
     return nullptr;
   };
   watch_buffers();
+  if (mock_state.platform == "cuda") hide_memory(*real, table);
   return &table;
 }

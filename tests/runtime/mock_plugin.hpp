@@ -21,6 +21,12 @@ struct MockState {
   std::atomic<int> pointer_requests = 0;
   /// Calls whose struct a newer plugin would have refused, or read rubbish from.
   std::atomic<int> unpadded_calls = 0;
+  /// As "cuda": addresses that were unpinned or not the GPU's, and pins that outlived their buffers.
+  std::atomic<int> misuses = 0;
+  /// As "cuda": views and pinned buffers that a run was free to consume.
+  std::atomic<int> unguarded_arguments = 0;
   /// Those of the last client, as "name:type=value;".
   std::string client_options;
 };
+
+extern "C" __attribute__((visibility("default"))) MockState mock_state;

@@ -1,38 +1,11 @@
 // Plugins that are old, short or not a CPU. The mock forwards to the real CPU plugin, so results are real.
 
-#include <dlfcn.h>
-
-#include "runtime/mock_plugin.hpp"
-#include "runtime/programs.hpp"
+#include "runtime/mock_fixture.hpp"
 
 namespace hilo::test {
 namespace {
 
-// The helper program would load the mock without its settings.
-const CompileOptions here{.isolation = Isolation::in_process, .cache = false};
-
-class Plugin : public testing::Test {
- protected:
-  // A plugin stays loaded for good, so each test has a copy of its own.
-  Plugin() {
-    std::filesystem::copy_file(build_dir() / "tests/mock_plugin.so", path_);
-    mock_ = static_cast<MockState*>(dlsym(dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL), "mock_state"));
-    mock_->real_plugin = list_engines().front().library.value();
-    cpu();
-  }
-
-  Device open(const std::string& suffix = "") const {
-    return Device::open("pjrt:" + path_.string() + suffix);
-  }
-  Device open_accelerator(const std::string& suffix = "") const {
-    mock_->platform = "mock-gpu";
-    return open(suffix);
-  }
-
-  TemporaryFolder folder_;
-  std::filesystem::path path_ = folder_ / "plugin.so";
-  MockState* mock_;
-};
+using Plugin = WithMockPlugin;
 
 TEST_F(Plugin, AnOldVersionIsRefused) {
   mock_->minor_version = 7;

@@ -79,10 +79,12 @@ constexpr std::string_view gate_loop = R"(
     return %ones : tensor<4xf32>
   })";
 
+Program gate_program() { return Program::from_text(with(gate_loop, "tensor<64x64xf32>")); }
+
 Gate::Gate(const Device& device)
     : flags_(Tensor::zeros(Type(DType::i32, {2}))),
       shared_(device.share(flags_)),
-      loop_(device.compile(Program::from_text(with(gate_loop, "tensor<64x64xf32>")))) {}
+      loop_(device.compile(gate_program())) {}
 
 Gate::~Gate() {
   open();

@@ -30,6 +30,8 @@ Program add_program(int amount = 1);
 Program in_place_program(int size = 4);
 /// x -> x @ x on 64x64xf32: enough work for XLA to hand it to its own threads.
 Program matmul_program();
+/// Loops until the first of its 2xi32 argument is not zero, and gives a 4xf32 of ones.
+Program gate_program();
 
 /// Holds runs back for as long as a test wants, with no timing: each run loops until it sees a flag, which
 /// the test sets in memory that it shares with the device.
