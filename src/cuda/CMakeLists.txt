@@ -1,1 +1,1 @@
-target_sources(hilo_objects PRIVATE driver.cpp ipc.cpp)
+target_sources(hilo_objects PRIVATE driver.cpp ipc.cpp staging.cpp)

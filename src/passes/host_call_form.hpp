@@ -33,6 +33,10 @@ inline constexpr std::string_view callback_target = "hilo.callback";
 inline constexpr std::string_view waiting_target = "hilo.host_waiting";
 inline constexpr std::string_view computing_target = "hilo.host_computing";
 
+/// A GPU's engine makes legacy calls itself, and their targets get this prefix. XLA ends the process if a
+/// name in its registry is given a second function, as one of XLA's own or of JAX's would be.
+inline constexpr std::string_view legacy_target_prefix = "hilo.legacy.";
+
 // Attributes that lowering adds. They sort after the program's own.
 /// A string: the kind's letter, then the name.
 inline constexpr std::string_view label_attribute = "~label";

@@ -266,6 +266,12 @@ bool lower_host_calls(ir::Module& module, const HostCallRules& rules) {
     if (inside_kernels.contains(&op)) {
       fail(ErrorCode::unsupported, "the host cannot be called from inside a reducer or a comparator");
     }
+    if (rules.require_kind) rules.require_kind(request->kind);
+    if (request->kind == HostCallKind::legacy && rules.leaves_legacy_calls) {
+      op.attributes.set("call_target_name",
+                        Attribute::string(std::string(legacy_target_prefix) + request->name));
+      return;
+    }
     found = true;
     if (request->kind == HostCallKind::native) return relabel(op, *request);
     replace(op, *request);

@@ -15,6 +15,10 @@ struct HostCallRules {
   std::function<std::optional<HostCallKind>(const std::string& target, bool is_typed)> kind_of_target;
   /// Adds a poll to every loop.
   bool polls_loops = false;
+  /// Only renames legacy calls, for an engine that makes them itself.
+  bool leaves_legacy_calls = false;
+  /// Throws for a kind of call that the device cannot make.
+  std::function<void(HostCallKind)> require_kind = {};
 };
 
 /// Whether `lower_host_calls` could change the module. It is cheaper than the copy that lowering needs.

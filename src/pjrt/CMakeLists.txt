@@ -1,4 +1,5 @@
 target_sources(hilo_objects PRIVATE
+  accelerator_calls.cpp
   accelerator_engine.cpp
   api.cpp
   client.cpp

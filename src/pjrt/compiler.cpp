@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/layout.hpp"
+#include "pjrt/accelerator_calls.hpp"
 #include "pjrt/helper.hpp"
 
 namespace hilo::pjrt {
@@ -41,7 +42,7 @@ std::pair<Compiled, LoadedExecutable> Compiler::load(const SharedBytes& code) co
   // Without the defaults, which only the compiler reads: each run of a portable executable copies its
   // options.
   std::string options = encode({request_.options.xla, options_.device_id});
-  LoadedExecutable executable = client_.deserialize(code.text(), options);
+  LoadedExecutable executable = deserialize_with_legacy_calls(client_, code.text(), options);
   return {Compiled{executable.interface(), code, {}, std::move(options)}, std::move(executable)};
 }
 
@@ -62,8 +63,8 @@ std::pair<Compiled, LoadedExecutable> Compiler::compile_exactly(const BuildOptio
   const std::string options = encode(build);
   SharedBytes code;
   if (uses_helper()) {
-    code = SharedBytes(
-        compile_in_helper(client_.config(), request_.module.text(), options, request_.options.time_limit));
+    code =
+        SharedBytes(compile_in_helper(client_, request_.module.text(), options, request_.options.time_limit));
     if (!code.empty()) return load(code);
     // It cannot cross between processes, but it is now known not to crash the compiler.
   }

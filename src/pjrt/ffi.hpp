@@ -24,6 +24,8 @@ class Ffi {
   Ffi(const Api& api, std::string platform);
 
   const std::string& platform() const noexcept { return platform_; }
+  /// Whether a handler's arrays are in host memory.
+  bool is_on_host() const noexcept { return is_on_host_; }
   /// Throws unless the plugin takes host calls.
   void require() const;
   /// Throws unless `handler` answers as an XLA FFI handler of a version that XLA can call.
@@ -36,6 +38,7 @@ class Ffi {
 
   const Api& api_;
   std::string platform_;
+  bool is_on_host_ = platform_ == "cpu";
   const Extension* extension_ = nullptr;
   const XLA_FFI_Api* table_ = nullptr;
   std::optional<Error> failure_;

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/threads.hpp"
 #include "kernels/registry.hpp"
+#include "pjrt/accelerator_calls.hpp"
 #include "pjrt/ffi.hpp"
 #include "pjrt/ffi_frame.hpp"
 
@@ -74,6 +75,10 @@ XLA_FFI_Error* FfiRun::dispatch(XLA_FFI_CallFrame& frame) {
   const passes::HostCallLabel label = label_of(frame);
   if (label.kind == passes::HostCallKind::poll) return nullptr;
   if (label.kind == passes::HostCallKind::native) return forward(frame, label.name);
+  if (!ffi_.is_on_host()) {
+    require_staging_for(label.kind, ffi_.platform());
+    return call_through_host_memory(frame, host_, label) ? nullptr : stop_signal(*frame.api);
+  }
   if (may_wait(label.kind) && !may_wait_here) {
     move_to_own_thread(frame, label);
     return nullptr;

@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "core/folders.hpp"
 #include "core/immortal.hpp"
+#include "pjrt/accelerator_calls.hpp"
 #include "pjrt/helper_protocol.hpp"
 #include "pjrt/xla_flags.hpp"
 
@@ -48,9 +49,10 @@ std::string last_words(std::string_view errors) {
 
 bool helper_is_installed() { return access(helper_path().c_str(), X_OK) == 0; }
 
-std::string compile_in_helper(const ClientConfig& client, std::string_view module, std::string_view options,
+std::string compile_in_helper(const Client& client, std::string_view module, std::string_view options,
                               std::chrono::milliseconds time_limit) {
-  const ChildOutcome outcome = ask_helper({client, std::string(options), module.size()}, module, time_limit);
+  const ChildOutcome outcome = ask_helper(
+      {client.config(), std::string(options), module.size(), legacy_targets(client)}, module, time_limit);
   if (auto reply = decode_reply(outcome.output)) {
     if (reply->error) throw Error(*reply->error);
     return std::move(reply->code);

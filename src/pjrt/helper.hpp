@@ -12,7 +12,7 @@ namespace hilo::pjrt {
 bool helper_is_installed();
 
 /// The serialised executable; empty if the module compiled but could not be serialised.
-std::string compile_in_helper(const ClientConfig& client, std::string_view module, std::string_view options,
+std::string compile_in_helper(const Client& client, std::string_view module, std::string_view options,
                               std::chrono::milliseconds time_limit);
 
 /// A plugin ends the process over a flag that it does not know. This throws instead, having tried the flags

@@ -12,6 +12,7 @@
 #include "core/fail.hpp"
 #include "core/files.hpp"
 #include "core/threads.hpp"
+#include "pjrt/accelerator_calls.hpp"
 #include "pjrt/helper_protocol.hpp"
 
 namespace hilo::pjrt {
@@ -56,6 +57,7 @@ void serve(int reply_descriptor) {
 
   const Client client(request.client);
   if (module.empty()) answer(reply_descriptor, {});
+  register_legacy_stand_ins(client, request.legacy_targets);
   const LoadedExecutable executable = client.compile(module, request.compile_options);
   HelperReply reply;
   succeeds([&] { reply.code = executable.serialize(); });

@@ -17,6 +17,7 @@ enum RequestField : protozero::pbf_tag_type {
   option_value,
   compile_options,
   module_size,
+  legacy_target,
 };
 
 enum ReplyField : protozero::pbf_tag_type { code = 1, error_code, error_cause, end_mark };
@@ -35,6 +36,7 @@ std::string encode(const HelperRequest& request) {
   }
   writer.add_bytes(compile_options, request.compile_options);
   writer.add_uint64(module_size, request.module_size);
+  for (const std::string& target : request.legacy_targets) writer.add_string(legacy_target, target);
   const std::uint64_t length = header.size();
   return std::string(reinterpret_cast<const char*>(&length), sizeof length) + header;
 }
@@ -68,6 +70,9 @@ HelperRequest decode_request(std::string_view header) {
         break;
       case module_size:
         request.module_size = reader.get_uint64();
+        break;
+      case legacy_target:
+        request.legacy_targets.push_back(reader.get_string());
         break;
       default:
         reader.skip();

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "pjrt/client.hpp"
 
@@ -18,6 +19,7 @@ struct HelperRequest {
   std::string compile_options = {};
   /// Zero only asks whether the client can be made.
   std::size_t module_size = 0;
+  std::vector<std::string> legacy_targets = {};
 };
 
 struct HelperReply {

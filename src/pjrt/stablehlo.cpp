@@ -8,6 +8,7 @@
 #include "ir/printer.hpp"
 #include "kernels/registry.hpp"
 #include "passes/lower_host_calls.hpp"
+#include "pjrt/accelerator_calls.hpp"
 #include "pjrt/compiler.hpp"
 #include "pjrt/ffi.hpp"
 
@@ -39,6 +40,7 @@ constexpr auto compiler_targets = std::to_array<std::string_view>(
 std::optional<passes::HostCallKind> kind_of_target(const Client& client, const std::string& target,
                                                    bool is_typed) {
   if (void* native = kernels::find_native(target, client.platform())) {
+    if (!is_typed && client.platform() != "cpu") register_legacy_call(client, target);
     if (!is_typed) return passes::HostCallKind::legacy;
     in_context(formatted("registering the handler for {}", in_quotes(target)),
                [&] { client.ffi().check_handler(native); });
@@ -57,13 +59,12 @@ SharedBytes text_for(const Client& client, const ir::Module& module, const Compi
   const auto classify = [&](const std::string& target, bool is_typed) {
     return kind_of_target(client, target, is_typed);
   };
-  if (passes::lower_host_calls(lowered, {classify, options.interruptible})) {
-    client.ffi().require();
-    if (client.platform() != "cpu") {
-      fail(ErrorCode::unsupported, "the program calls the host, which Hilo cannot do on {}",
-           client.platform());
-    }
-  }
+  const passes::HostCallRules rules{
+      .kind_of_target = classify,
+      .polls_loops = options.interruptible,
+      .leaves_legacy_calls = client.platform() != "cpu",
+      .require_kind = [&](passes::HostCallKind kind) { require_staging_for(kind, client.platform()); }};
+  if (passes::lower_host_calls(lowered, rules)) client.ffi().require();
   return SharedBytes(ir::print(lowered, print_options));
 }
 

@@ -4,7 +4,7 @@ set_target_properties(mock_cuda PROPERTIES
   OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/mock_cuda")
 
 # A plugin that forwards to the real one, and can misbehave or pass for an accelerator.
-add_library(mock_plugin MODULE mock_gpu_memory.cpp mock_plugin.cpp)
+add_library(mock_plugin MODULE mock_gpu_calls.cpp mock_gpu_memory.cpp mock_plugin.cpp)
 target_link_libraries(mock_plugin PRIVATE hilo_pjrt_header mock_cuda ${CMAKE_DL_LIBS})
 set_target_properties(mock_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests" PREFIX "")
 

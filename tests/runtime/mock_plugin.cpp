@@ -4,6 +4,7 @@
 #include <pjrt_c_api.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <span>
 
 #include "mock_gpu.hpp"
@@ -94,6 +95,11 @@ void watch_buffers() {
 }  // namespace
 
 extern "C" __attribute__((visibility("default"))) const PJRT_Api* GetPjrtApi() {
+  if (mock_state.real_plugin.empty()) {  // In the helper program, no test can reach the settings.
+    mock_state.real_plugin = std::getenv("HILO_TEST_REAL_PLUGIN");
+    mock_state.platform = "cuda";
+    mock_state.calls_as_a_gpu = true;
+  }
   void* library = dlopen(mock_state.real_plugin.c_str(), RTLD_NOW | RTLD_LOCAL);
   real = reinterpret_cast<const PJRT_Api* (*)()>(dlsym(library, "GetPjrtApi"))();
   table = *real;
@@ -116,5 +122,6 @@ extern "C" __attribute__((visibility("default"))) const PJRT_Api* GetPjrtApi() {
   };
   watch_buffers();
   if (mock_state.platform == "cuda") hide_memory(*real, table);
+  if (mock_state.calls_as_a_gpu) call_as_a_gpu(table);
   return &table;
 }

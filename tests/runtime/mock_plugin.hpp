@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <map>
 #include <string>
 
 /// What a test and one copy of the mock plugin share. The plugin exports it as `mock_state`.
@@ -14,6 +15,12 @@ struct MockState {
   /// How many functions the table admits to; 0 for all.
   std::size_t function_count = 0;
   bool lacks_memory_stats = false;
+  /// At most one copy in a process, which must then not open the CPU.
+  bool calls_as_a_gpu = false;
+
+  /// What becomes of an untyped call's registration.
+  enum class Registration { works, fails, is_ignored } registration = Registration::works;
+  std::map<std::string, void*> untyped_calls;
 
   std::atomic<int> live_clients = 0;
   std::atomic<int> live_buffers = 0;

@@ -2,7 +2,10 @@
 
 #include <dlpack.h>
 
+#include <atomic>
 #include <future>
+
+#include <hilo/sharing.hpp>
 
 #include "runtime/mock_cuda.hpp"
 #include "runtime/mock_fixture.hpp"

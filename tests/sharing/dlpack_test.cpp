@@ -2,6 +2,8 @@
 
 #include <dlpack.h>
 
+#include <hilo/sharing.hpp>
+
 #include "runtime/programs.hpp"
 
 namespace hilo::test {

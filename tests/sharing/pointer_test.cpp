@@ -1,3 +1,5 @@
+#include <hilo/sharing.hpp>
+
 #include "runtime/programs.hpp"
 
 namespace hilo::test {

@@ -2,9 +2,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 #include <set>
 #include <thread>
+
+#include <hilo/sharing.hpp>
 
 #include "runtime/programs.hpp"
 
