@@ -14,6 +14,7 @@
 #include <functional>
 #include <hilo/device.hpp>
 #include <hilo/engines.hpp>
+#include <hilo/io.hpp>
 #include <iomanip>
 #include <iostream>
 #include <map>
