@@ -282,15 +282,15 @@ MOCK_API int cuStreamGetCtx(Stream* stream, Context** context) {
   });
 }
 
-int cuMemcpyDtoHAsync_v2(void* host, Address device, std::size_t size, Stream* stream) {
+MOCK_API int cuMemcpyDtoHAsync_v2(void* host, Address device, std::size_t size, Stream* stream) {
   return call(__func__, [&] { return queue_copy(stream, host, host_memory(device, size), size); });
 }
 
-int cuMemcpyHtoDAsync_v2(Address device, const void* host, std::size_t size, Stream* stream) {
+MOCK_API int cuMemcpyHtoDAsync_v2(Address device, const void* host, std::size_t size, Stream* stream) {
   return call(__func__, [&] { return queue_copy(stream, host_memory(device, size), host, size); });
 }
 
-int cuStreamSynchronize(Stream* stream) {
+MOCK_API int cuStreamSynchronize(Stream* stream) {
   return call(__func__, [&] {
     for (const Stream::Work& work : std::exchange(stream->queue, {})) work.run();
     ++state.synchronisations;
