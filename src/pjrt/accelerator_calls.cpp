@@ -49,7 +49,7 @@ void never_called() {}
 }  // namespace
 
 void require_staging_for(HostCallKind kind, const std::string& platform) {
-  if (platform == "cpu" || platform == "cuda" || !(may_wait(kind) || kind == HostCallKind::kernel)) return;
+  if (platform == "cpu" || platform == "cuda" || (!may_wait(kind) && kind != HostCallKind::kernel)) return;
   fail(ErrorCode::unsupported,
        "{} needs its arrays in host memory, and Hilo can copy them there only from CUDA, not from {}",
        kind == HostCallKind::callback ? "a callback"

@@ -21,6 +21,7 @@ using kernels::lapack::with_openblas;
 // min(i, j) + 1 is the product of two triangles of ones, so each of its factors is all ones.
 std::vector<double> staircase(Int n) {
   std::vector<double> matrix;
+  matrix.reserve(n * n);
   for (Int at = 0; at < n * n; ++at) matrix.push_back(static_cast<double>(std::min(at / n, at % n) + 1));
   return matrix;
 }

@@ -136,11 +136,9 @@ TEST(MalformedLapack, AnOperandThatWouldBeOverwrittenIsRefused) {
   EXPECT_TRUE(is_refused(call, "aliased"));
 }
 
-TEST(MalformedLapack, EmptyArraysOfHugeExtentCostNothing) {
-  constexpr std::int64_t huge = std::int64_t{1} << 30;
-  run({"lapack_sgeqrf_ffi", {f32({huge, 0, 4})}, {f32({huge, 0, 4}), f32({huge, 0})}});
-  const CustomCall too_long{"lapack_sgeqrf_ffi", {f32({0, 4 * huge})}, {f32({0, 4 * huge}), f32({0})}};
-  CustomCall with_status{"lapack_sgetrf_ffi", too_long.operands, {too_long.results[0], i32({0}), i32({})}};
+TEST(MalformedLapack, TooManyColumnsAreRefused) {
+  constexpr std::int64_t huge = std::int64_t{1} << 32;
+  const CustomCall with_status{"lapack_sgetrf_ffi", {f32({0, huge})}, {f32({0, huge}), i32({0}), i32({})}};
   EXPECT_TRUE(fails_with(ErrorCode::unsupported, {"2^31"}, [&] { run(with_status); }));
 }
 

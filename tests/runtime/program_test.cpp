@@ -173,6 +173,7 @@ TEST_F(Export, ABundleKeepsItsShapesAndCompilesOthers) {
   const std::size_t before = compiles();
   const Executable run = cpu().compile(bundle, {.cache = false});
   std::vector<Buffer> inputs;
+  inputs.reserve(run.signature().arguments.size());
   for (std::size_t i = 0; i < run.signature().arguments.size(); ++i) {
     inputs.push_back(cpu().upload(array("symbolic_batch", "input_", i)));
   }

@@ -17,6 +17,12 @@ SPELLINGS = {
 }
 
 
+@pytest.fixture(autouse=True, scope="module")
+def jaxlib_has_loaded_lapack():
+    """Its handlers call through null pointers until JAX has lowered such a call itself."""
+    jnp.linalg.cholesky(np.eye(2))
+
+
 def request(name, *arrays):
     return " ".join(
         ["linalg", name, *["x".join([*map(str, x.shape), SPELLINGS[x.dtype.name]]) for x in arrays]]
