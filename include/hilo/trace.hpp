@@ -40,7 +40,7 @@ struct Named {
 
 /// Roots an argument's paths at `name`, not at `argN`. Named arguments come after the others.
 template <class T>
-Named<T> named(std::string name, T tree) {
+Named<T> named(std::string name, T tree) {  // NOLINT(performance-unnecessary-value-param): moved if it can be
   return {std::move(name), std::move(tree)};
 }
 

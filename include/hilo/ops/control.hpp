@@ -120,6 +120,7 @@ auto scan(Body&& body, const State& initial, const Inputs& inputs, const ScanOpt
 /// `function` of each slice along the first axis, one after another, stacked.
 template <class Function, class Inputs>
 auto map(Function&& function, const Inputs& inputs, Site site = Site::here()) {
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): `function` may take it by value.
   const auto body = [&](std::tuple<> none, TreeOf<Inputs, Value> slice) {
     return std::pair(none, function(std::move(slice)));
   };
