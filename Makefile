@@ -51,6 +51,7 @@ bench: everything $(VENV)/installed
 	$(BUILD)/bench/host_calls_bench
 	$(VENV)/bin/python -B bench/lapack.py $(BUILD)
 	$(VENV)/bin/python -B bench/tracing.py $(BUILD)
+	$(VENV)/bin/python -B bench/training.py $(BUILD)
 
 lint: everything $(VENV)/installed
 	@scripts/install-packages.sh lint

@@ -16,3 +16,6 @@ target_link_libraries(host_calls_bench PRIVATE hilo)
 
 add_executable(trace_bench trace_bench.cpp)
 target_link_libraries(trace_bench PRIVATE hilo)
+
+add_executable(training_steps training_steps.cpp)
+target_link_libraries(training_steps PRIVATE hilo)

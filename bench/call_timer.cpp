@@ -54,6 +54,27 @@ Subject share_and_view(const Device& device, const Executable& run, const Tensor
   };
 }
 
+/// Donates the state and feeds the new one back. The first two steps are taken here, so that the first result
+/// to be seen depends on the gradients.
+Subject training(const Executable& run, std::vector<Buffer> buffers) {
+  Subject step = [run, state = std::move(buffers)]() mutable {
+    const std::vector<Parameter>& parameters = run.signature().arguments;
+    std::vector<Argument> arguments;
+    arguments.reserve(state.size());
+    for (std::size_t i = 0; i < state.size(); ++i) {
+      arguments.emplace_back(state[i], parameters[i].aliased_result.has_value());
+    }
+    const std::vector<Buffer> results = run(arguments);
+    for (std::size_t i = 0; i < state.size(); ++i) {
+      if (parameters[i].aliased_result) state[i] = results[*parameters[i].aliased_result];
+    }
+    return first_of(results[0]);
+  };
+  step();
+  step();
+  return step;
+}
+
 Subject subject_for(const std::string& route, const std::string& file, std::vector<Tensor> inputs) {
   static const Device device = Device::open("xla:cpu");
   const Executable run = device.compile(Program::load(file));
@@ -74,6 +95,7 @@ Subject subject_for(const std::string& route, const std::string& file, std::vect
   std::vector<Buffer> buffers;
   buffers.reserve(inputs.size());
   for (const Tensor& input : inputs) buffers.push_back(device.upload(input));
+  if (route == "train") return training(run, std::move(buffers));
   if (route == "submit") return [=] { return first_of(run.submit(buffers).results()[0]); };
   if (route == "hilo") return [=] { return first_of(run(buffers)[0]); };
   throw std::invalid_argument("there is no route " + route);

@@ -63,7 +63,7 @@ inline constexpr bool is_tuple<std::tuple<T...>> = true;
 /// stands for several arguments.
 template <class Function, class Like>
 class TreeCall {
-  static auto call(Function& function, TreeOf<Like, Value> arguments) {
+  static auto call(Function& function, TreeOf<Like, Value>&& arguments) {
     if constexpr (is_tuple<Like>) {
       return std::apply(function, std::move(arguments));
     } else {

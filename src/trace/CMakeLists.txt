@@ -8,6 +8,7 @@ target_sources(hilo_objects PRIVATE
   by_name_control.cpp
   by_name_elementwise.cpp
   by_name_numerics.cpp
+  by_name_transforms.cpp
   context.cpp
   control.cpp
   convolution.cpp

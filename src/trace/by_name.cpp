@@ -16,6 +16,8 @@ struct Registry {
     add_array_operations(table);
     add_numeric_operations(table);
     add_control_operations(table);
+    add_transformations(table);
+    add_linear_algebra(table);
     std::ranges::sort(table.entries, {}, [](const NamedOperation& entry) { return entry.info.name; });
     for (const NamedOperation& entry : table.entries) infos.push_back(entry.info);
   }

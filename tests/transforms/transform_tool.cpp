@@ -5,9 +5,10 @@
 //   jvp:FLAGS    takes a tangent for each argument flagged 1, and adds those of the results
 //   vjp:FLAGS    takes a cotangent for each result, and adds those of the flagged arguments
 //   vmap:N:AXES  maps over N; AXES has a digit for each argument, or _ for one that is not mapped
-// The recipe "lapack" lowers linear algebra, and "same" changes nothing. In place of StableHLO, the text may
-// be "linalg " and a request for `linalg_program`. The answer is a line, "ok BYTES" or "error BYTES", and a
-// module whose `main` runs all recipes side by side.
+//   same         changes nothing
+// In place of a recipe, "lapack" lowers linear algebra at the end, and "through_exports" sets that option for
+// the recipes after it. In place of StableHLO, the text may be a request for `traced_program`.
+// The answer is a line, "ok BYTES" or "error BYTES", and a module whose `main` runs all recipes side by side.
 #include <iostream>
 #include <sstream>
 
@@ -15,10 +16,10 @@
 #include "ir/printer.hpp"
 #include "ir/text_reader.hpp"
 #include "ir/verifier.hpp"
-#include "linalg_programs.hpp"
 #include "passes/lower_composites.hpp"
 #include "trace/transforms/regions.hpp"
 #include "trace/transforms/transforms.hpp"
+#include "traced_programs.hpp"
 
 namespace {
 
@@ -31,7 +32,7 @@ Terms with_zeros(const ir::Values& values, const ir::Types& types) {
   return terms;
 }
 
-ir::Function& pushed(const ir::Function& source, std::string_view flags) {
+ir::Function& pushed(const ir::Function& source, std::string_view flags, const Options& options) {
   ir::Types types = source.argument_types();
   for (std::size_t i = 0; i < flags.size(); ++i) {
     if (flags[i] == '1') types.push_back(source.body.argument(i)->type());
@@ -41,19 +42,19 @@ ir::Function& pushed(const ir::Function& source, std::string_view flags) {
     std::size_t next = flags.size();
     for (const char flag : flags) tangents.push_back(flag == '1' ? all[next++].get() : nullptr);
     const Pushed made = jvp(Scope::module(), Scope::builder(), source.body,
-                            values_of(part_of(all, 0, std::ssize(flags))), tangents);
+                            values_of(part_of(all, 0, std::ssize(flags))), tangents, options);
     return concatenated(terms_of(made.results), with_zeros(made.tangents, source.result_types()));
   });
 }
 
-ir::Function& pulled(const ir::Function& source, std::string_view flags) {
+ir::Function& pulled(const ir::Function& source, std::string_view flags, const Options& options) {
   ir::Types types = source.argument_types();
   for (const ir::Type& type : source.result_types()) types.push_back(type);
   return make_function("vjp", types, [&](const Terms& all) {
     Flags is_active;
     for (const char flag : flags) is_active.push_back(flag == '1');
     const Linearization made = linearize(Scope::module(), Scope::builder(), source.body,
-                                         values_of(part_of(all, 0, std::ssize(flags))), is_active);
+                                         values_of(part_of(all, 0, std::ssize(flags))), is_active, options);
     const ir::Values cotangents =
         pull_back(Scope::module(), Scope::builder(), made, values_of(part_of(all, std::ssize(flags))));
     Terms results = terms_of(made.results);
@@ -81,9 +82,9 @@ ir::Function& mapped_over(const ir::Function& source, Index size, std::string_vi
 }
 
 std::string answer(const std::string& text, std::istream& recipes) {
-  ir::Module module =
-      ir::read_text(text.starts_with("linalg ") ? test::linalg_program(text.substr(7)) : text);
+  ir::Module module = ir::read_text(text.find('{') == std::string::npos ? test::traced_program(text) : text);
   bool uses_lapack = false;
+  Options options;
   const Scope scope(module, ir::Builder::at_end(module.globals()));
   ir::Function& source = module.function("main");
   module.rename(source, "source");
@@ -91,8 +92,8 @@ std::string answer(const std::string& text, std::istream& recipes) {
   std::vector<const ir::Function*> made;
   ir::Types arguments;
   for (std::string recipe; recipes >> recipe;) {
-    if (recipe == "lapack") {
-      uses_lapack = true;
+    if (recipe == "lapack" || recipe == "through_exports") {
+      (recipe == "lapack" ? uses_lapack : options.through_exports) = true;
       continue;
     }
     const ir::Function* function = &source;
@@ -101,7 +102,7 @@ std::string answer(const std::string& text, std::istream& recipes) {
       if (words[0] == "vmap") {
         function = &mapped_over(*function, parse_integer(words.at(1)).value(), words.at(2));
       } else if (step != "same") {
-        function = &(words[0] == "jvp" ? pushed : pulled)(*function, words.at(1));
+        function = &(words[0] == "jvp" ? pushed : pulled)(*function, words.at(1), options);
       }
     }
     made.push_back(function);

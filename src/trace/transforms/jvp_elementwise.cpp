@@ -193,7 +193,7 @@ std::optional<Term> binary_tangent(const Step& step) {
     case OpKind::multiply:
       return a.get() == b.get() && da.get() == db.get() ? da * (a * 2) : total({da * b, a * db});
     case OpKind::divide:
-      return total({da / b, db ? db * -(step.y[0] / b) : db});
+      return (da - db * step.y[0]) / b;
     case OpKind::remainder: {
       const Term ratio = a / b;
       return da - db * (of(OpKind::sign, ratio) * of(OpKind::floor, of(OpKind::abs, ratio)));

@@ -178,7 +178,7 @@ Term unbroadcast(Term x) {
 
 std::optional<double> constant_of(Term x) {
   const ir::Elements* elements = unbroadcast(x).get()->constant();
-  if (elements == nullptr || elements->size() == 0 || !(elements->size() == 1 || elements->is_splat()) ||
+  if (elements == nullptr || elements->size() == 0 || (elements->size() > 1 && !elements->is_splat()) ||
       !x.element().dtype()) {
     return std::nullopt;
   }

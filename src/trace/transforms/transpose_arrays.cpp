@@ -96,9 +96,9 @@ Term fourier(const ir::Op& op, Term ct) {
   // Each frequency stands for its mirror image too, but for those that are their own.
   const Term spectrum = transform(ct, "RFFT");
   const Term frequency = iota(spectrum.dims(), last);
+  const Index half = (lengths.back() + 1) / 2;
   const Term is_first = compare(frequency, "EQ", 0);
-  const Term is_single =
-      is_first | compare(frequency, "GE", static_cast<double>(lengths.back() - lengths.back() / 2));
+  const Term is_single = is_first | compare(frequency, "GE", static_cast<double>(half));
   const Term scale = full_like(spectrum, 1 / static_cast<double>(product(lengths)));
   return conjugate(spectrum) * select(is_single, scale, scale * 2);
 }

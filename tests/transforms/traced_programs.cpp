@@ -1,4 +1,4 @@
-#include "linalg_programs.hpp"
+#include "traced_programs.hpp"
 
 #include <hilo/linalg.hpp>
 #include <hilo/ops/elementwise.hpp>
@@ -14,7 +14,7 @@ namespace {
 Value adjoint(const Value& a) { return conj(swapaxes(a, -1, -2)); }
 Value energy(const Value& a) { return real(a * conj(a)); }
 
-Values call(std::string_view name, const Values& x) {
+Values linear_algebra(std::string_view name, const Values& x) {
   const Value& a = x.at(0);
   if (name == "cholesky") return {linalg::cholesky(a)};
   if (name == "lu") return leaves_of(linalg::lu(a));
@@ -40,11 +40,14 @@ Values call(std::string_view name, const Values& x) {
 
 }  // namespace
 
-std::string linalg_program(std::string_view request) {
+std::string traced_program(std::string_view request) {
   const std::vector<std::string_view> words = hilo::split(request, ' ');
   std::vector<Type> types;
-  for (std::size_t i = 1; i < words.size(); ++i) types.push_back(Type::parse(words[i]));
-  return trace([&](const Values& x) { return call(words.at(0), x); }, types).to_text();
+  for (std::size_t i = 2; i < words.size(); ++i) types.push_back(Type::parse(words[i]));
+  const auto function = [&](const Values& x) {
+    return words.at(0) == "export" ? call(Program::load(words.at(1)), x) : linear_algebra(words.at(1), x);
+  };
+  return trace(function, types).to_text();
 }
 
 }  // namespace hilo::test
