@@ -104,6 +104,11 @@ Options with_cpu_defaults(Options overrides, const XlaFlags& flags, int pjrt_min
   const std::string fast_min_max = "xla_cpu_enable_fast_min_max";
   if (!flags.value(fast_min_max)) overrides.try_emplace(fast_min_max, false);
 
+  // The pinned plugin's XNNPACK products keep a packed copy of their weights for as long as the address stays
+  // the same, so they miss an update in place, and new weights in memory that was used before.
+  const std::string xnnpack = "xla_cpu_use_xnnpack";
+  if (pjrt_minor_version <= 81 && !flags.value(xnnpack)) overrides.try_emplace(xnnpack, false);
+
   // Plugins after the pinned one hand large reductions to a library whose maximum drops NaN all the same.
   if (pjrt_minor_version > 81 && !flags.value(library_fusions_option)) {
     const char* convolutions = pjrt_minor_version >= 115 ? ",LIBRARY_FUSION_TYPE_INDIVIDUAL_CONVOLUTION" : "";

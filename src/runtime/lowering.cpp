@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "formats/jax_export.hpp"
+#include "kernels/lapack/openblas.hpp"
 #include "passes/check_one_device.hpp"
 #include "passes/flatten_tuples.hpp"
 #include "passes/lower_composites.hpp"
@@ -38,6 +39,11 @@ bool is_integer_scalar(const Type& type) {
   return type.rank() == 0 && (kind == DTypeKind::signed_integer || kind == DTypeKind::unsigned_integer);
 }
 
+bool has_lapack(engine::Engine& engine) {
+  return engine.platform() == "cpu" && engine.has_handler("lapack_dgetrf_ffi") &&
+         succeeds([] { kernels::lapack::with_openblas(1, 1, [] {}); });
+}
+
 ir::Elements scalar(const ir::Type& type, std::int64_t value) {
   return ir::Elements::of_integers(type, std::span(&value, 1));
 }
@@ -58,8 +64,7 @@ Lowering::Lowering(Entry entry, engine::Engine& engine, const CompileOptions& op
   auto module = std::make_shared<ir::Module>(passes::select_entry(*original, entry_.symbol()));
   passes::check_one_device(*module);
   passes::flatten_tuples(*module, "main");
-  passes::lower_composites(
-      *module, [&] { return engine.platform() == "cpu" && engine.has_handler("lapack_dgetrf_ffi"); });
+  passes::lower_composites(*module, [&] { return has_lapack(engine); });
   const ir::Function& main = module->function("main");
   const auto is_token = [](const ir::Type& type) { return type.is_token(); };
   wiring_ = entry_.wiring(tokens_among(main.argument_types(), is_token),

@@ -199,6 +199,22 @@ TEST(CustomVjp, RefusesARuleOfTheWrongType) {
   EXPECT_TRUE(is_refused({"custom_vjp", "cotangent 0 is tensor<f64>"}, [&] { return f(vector({1, 2})); }));
 }
 
+TEST(Training, SeesWeightsThatWereUpdatedInPlace) {
+  const Device device = Device::open("xla:cpu");
+  const Buffer x = device.upload(Tensor::parse("128x784xf32=1"));
+  Buffer w = device.upload(Tensor::parse("784x512xf32=1"));
+  const auto step = [](const Value& a, const Value& b) {
+    const Value y = matmul(a, b);
+    return std::pair(y, b + sign(sum(y)));  // The update follows the product, so it needs no copy.
+  };
+  const Executable run = device.compile(trace(step, x.type(), donate(w.type())));
+  for (const float weight : {1.0F, 2.0F, 3.0F}) {
+    const std::vector<Buffer> results = run(x, donate(w));
+    EXPECT_EQ(results[0].to_vector<float>().back(), 784 * weight);
+    w = results[1];
+  }
+}
+
 TEST(Linalg, RunsOnTheEngine) {
   EXPECT_THAT(computed([] {
                 const Value a = reshape(vector({4, 2, 2, 10}), {2, 2});
