@@ -1,5 +1,6 @@
 """Linear algebra: Hilo against jax.jit. Usage: lapack.py BUILD [WORD]..., where words pick rows."""
 
+import math
 import os
 import sys
 import tempfile
@@ -23,7 +24,7 @@ def normal(*shape: int) -> jax.Array:
 
 
 def general(*shape: int) -> jax.Array:
-    return normal(*shape) + 2 * jnp.eye(shape[-1]) * shape[-1] ** 0.5
+    return normal(*shape) + 2 * jnp.eye(shape[-1]) * math.sqrt(shape[-1])
 
 
 def definite(*shape: int) -> jax.Array:

@@ -4,6 +4,8 @@ include(GoogleTest)
 set(HILO_SHARED_DIR "${PROJECT_SOURCE_DIR}/../shared" CACHE PATH "Outside test inputs; tests skip without them")
 set(HILO_TEST_PYTHON "" CACHE FILEPATH "A Python with the packages of tests/requirements.txt")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+# No test is timed, and the optimiser is half of what they cost to build.
+add_compile_options(-O0)
 
 add_library(hilo_test_support OBJECT support/main.cpp support/support.cpp)
 target_include_directories(hilo_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")

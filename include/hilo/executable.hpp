@@ -45,6 +45,11 @@ struct ExecutableMemory {
   std::size_t scratch = 0;
 };
 
+struct BundleOptions {
+  /// Also holds the weights as they were prepared for this processor, so that a start needs no cache.
+  bool prepared_weights = false;
+};
+
 /// A compiled program. Cheap to copy, and callable from many threads at once. Every call checks the count,
 /// element type, dimensions and device of its arguments. A program with symbolic shapes is compiled for each
 /// shape by the first call that needs it.
@@ -87,9 +92,9 @@ class HILO_API Executable {
 
   /// A `.hilo` bundle with the program and its compiled code, for `Program::from_bytes`. Of symbolic shapes
   /// it holds those in `CompileOptions::shapes`.
-  std::vector<std::byte> serialize() const;
+  std::vector<std::byte> serialize(const BundleOptions& options = {}) const;
   /// Writes that bundle, for `Program::load`. The file appears whole or not at all.
-  void save(const std::filesystem::path& path) const;
+  void save(const std::filesystem::path& path, const BundleOptions& options = {}) const;
 
  private:
   friend struct detail::Access;

@@ -26,6 +26,24 @@ enum class Isolation {
   in_process,  ///< Starts sooner, but a crash of the compiler ends this process.
 };
 
+/// How the fused CPU kernels hold bound weights. Arguments and results keep their types.
+enum class Precision {
+  f32,
+  bf16,  ///< Weights are rounded to bf16; so is what they multiply, where the processor has bf16 products.
+  int8,  ///< Weights are rounded to 8 bits, with a scale for each output channel. Arithmetic stays f32.
+};
+
+struct IreeOptions {
+  /// For iree-compile. One that Hilo also sets takes the place of Hilo's.
+  std::vector<std::string> flags = {};
+  /// Leaves out all of Hilo's own flags.
+  bool replace_flags = false;
+  /// The path of iree-compile; by default the installed engine's.
+  std::string compiler = {};
+
+  bool operator==(const IreeOptions&) const = default;
+};
+
 struct CompileOptions {
   /// One of `Program::functions`; by default `main`, or the only one.
   std::string function = {};
@@ -36,6 +54,10 @@ struct CompileOptions {
   bool ignore_platform = false;
   /// Fields of XLA's DebugOptions, laid over Hilo's defaults and XLA_FLAGS. An unknown name is an error.
   Options xla = {};
+  IreeOptions iree = {};
+  /// Whether Hilo's own kernels may take over products, attention, norms and pooling on XLA's CPU.
+  bool fuse = true;
+  Precision precision = Precision::f32;
   /// The layouts that the compiled code wants, by argument position. Buffers stay row-major to the caller:
   /// each is rearranged on its first use, and that copy lives as long as the buffer.
   std::map<std::size_t, Layout> argument_layouts = {};

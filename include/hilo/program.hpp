@@ -13,11 +13,12 @@
 
 namespace hilo {
 
+class Weights;
 namespace detail {
 struct ProgramState;
 }
 
-enum class ProgramFormat { text, bytecode, jax_export, bundle };
+enum class ProgramFormat { text, bytecode, jax_export, bundle, vmfb };
 
 HILO_API std::string_view to_string(ProgramFormat format) noexcept;
 
@@ -87,6 +88,12 @@ class HILO_API Program {
   void save_text(const std::filesystem::path& path, const TextOptions& options = {}) const;
   /// Empty unless the program came from a bundle.
   std::vector<Precompiled> precompiled() const;
+
+  /// This program with each argument of `function` that `weights` names bound to that array, and gone from
+  /// the signature. Work that depends on them alone is done once, when the program is compiled.
+  Program bind(const Weights& weights, std::string_view function = {}) const;
+  /// The arguments that have been bound.
+  std::vector<Parameter> bound_arguments() const;
 
  private:
   friend struct detail::Access;

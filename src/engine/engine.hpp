@@ -125,6 +125,8 @@ class Engine {
   virtual ~Engine() = default;
 
   virtual const std::string& platform() const noexcept = 0;
+  /// Whether host calls cost so little here, and share the engine's threads so well, that fusing pays.
+  virtual bool suits_fused_kernels() const noexcept { return false; }
   virtual std::vector<DeviceInfo> devices() const = 0;
   virtual Target target(std::size_t device) const = 0;
   virtual AddressSpace address_space(std::size_t device) const = 0;

@@ -71,7 +71,7 @@ ExecutableMemory Executable::memory() const {
   return state_->fixed->compiled().function->memory();
 }
 
-std::vector<std::byte> Executable::serialize() const {
+std::vector<std::byte> Executable::serialize(const BundleOptions& /*options*/) const {
   std::vector<std::byte> file;
   write_bundle(bundle_of(*state_), [&](std::span<const std::byte> bytes) {
     file.insert(file.end(), bytes.begin(), bytes.end());
@@ -79,7 +79,7 @@ std::vector<std::byte> Executable::serialize() const {
   return file;
 }
 
-void Executable::save(const std::filesystem::path& path) const {
+void Executable::save(const std::filesystem::path& path, const BundleOptions& /*options*/) const {
   const formats::Bundle bundle = bundle_of(*state_);
   AtomicFile file(path);
   write_bundle(bundle, [&](std::span<const std::byte> bytes) { file.write(bytes); });

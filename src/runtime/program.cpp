@@ -106,6 +106,8 @@ std::string_view to_string(ProgramFormat format) noexcept {
       return "bytecode";
     case ProgramFormat::jax_export:
       return "jax.export";
+    case ProgramFormat::vmfb:
+      return "IREE module";
     case ProgramFormat::bundle:
       return "bundle";
   }
