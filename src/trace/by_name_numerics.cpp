@@ -19,7 +19,7 @@ Tie tie_of(const Call& call) { return call.choice<Tie>("tie", {"first", "last"})
 Channels channels_of(const Call& call) { return call.choice<Channels>("channels", {"last", "first"}); }
 
 ProductOptions product_options(const Call& call) {
-  return {call.choice<Precision>("precision", {"highest", "high", "fastest"}),
+  return {call.choice<ProductPrecision>("precision", {"highest", "high", "fastest"}),
           call.optional_dtype("result_type")};
 }
 

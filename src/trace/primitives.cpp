@@ -48,10 +48,10 @@ Values scan_forward(const Values& arrays, std::int64_t axis, const FlatFunction&
 
 }  // namespace
 
-ir::Attribute precision_config(Precision precision) {
-  if (precision == Precision::fastest) return {};
-  const auto each =
-      ir::Attribute::enumeration("stablehlo.precision", precision == Precision::high ? "HIGH" : "HIGHEST");
+ir::Attribute precision_config(ProductPrecision precision) {
+  if (precision == ProductPrecision::fastest) return {};
+  const auto each = ir::Attribute::enumeration("stablehlo.precision",
+                                               precision == ProductPrecision::high ? "HIGH" : "HIGHEST");
   return ir::Attribute::list({each, each});
 }
 

@@ -14,7 +14,7 @@ namespace hilo::tracing {
 using BinaryOperation = Value (*)(const Operand&, const Operand&);
 
 inline ir::Attribute integers(Dims values) { return ir::Attribute::integers(std::move(values)); }
-ir::Attribute precision_config(Precision precision);
+ir::Attribute precision_config(ProductPrecision precision);
 
 Value slice_along(const Value& x, std::int64_t axis, std::int64_t start, std::int64_t stop,
                   std::int64_t step = 1);

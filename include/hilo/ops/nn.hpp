@@ -40,7 +40,7 @@ struct AttentionOptions {
   bool causal = false;
   /// By default, one over the square root of the number of features.
   std::optional<double> scale = {};
-  Precision precision = Precision::highest;
+  ProductPrecision precision = ProductPrecision::highest;
 };
 
 /// Scaled dot-product attention. Each operand is `[..., positions, features]`; the leading axes, such as

@@ -8,10 +8,10 @@
 namespace hilo {
 
 /// How an accelerator may multiply f32: in full, in three passes of bf16 or in tf32, or as fast as it can.
-enum class Precision { highest, high, fastest };
+enum class ProductPrecision { highest, high, fastest };
 
 struct ProductOptions {
-  Precision precision = Precision::highest;
+  ProductPrecision precision = ProductPrecision::highest;
   /// The type in which products are summed and returned, such as f32 for bf16; by default the operands'.
   std::optional<DType> result_type = {};
 };
