@@ -2,6 +2,7 @@ target_sources(hilo_objects PRIVATE
   lower_composites.cpp
   check_one_device.cpp
   flatten_tuples.cpp
+  fused_form.cpp
   lower_host_calls.cpp
   order_effects.cpp
   lift_checks.cpp
