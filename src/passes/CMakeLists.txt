@@ -3,6 +3,7 @@ target_sources(hilo_objects PRIVATE
   check_one_device.cpp
   flatten_tuples.cpp
   fused_form.cpp
+  inline_calls.cpp
   lower_host_calls.cpp
   order_effects.cpp
   lift_checks.cpp
@@ -15,3 +16,5 @@ target_sources(hilo_objects PRIVATE
   specialize_ops.cpp
   specialize_regions.cpp
   specialize_walk.cpp)
+
+add_subdirectory(fusion)

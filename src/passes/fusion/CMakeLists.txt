@@ -1,0 +1,2 @@
+target_sources(hilo_objects PRIVATE
+  fuse.cpp)

@@ -1,0 +1,15 @@
+// Flattening a function, so that a pass can see across the calls that JAX leaves in it.
+#pragma once
+
+#include <string_view>
+
+#include "ir/module.hpp"
+
+namespace hilo::passes {
+
+/// Replaces the calls and composites of `entry`, at any depth, by copies of their bodies, and erases the
+/// functions that are then unused. Composites that stand for a CHLO op stay, since engines know those, as do
+/// calls with attributes. If `entry` would grow out of proportion to the module, nothing is done.
+void inline_calls(ir::Module& module, std::string_view entry);
+
+}  // namespace hilo::passes
