@@ -20,11 +20,12 @@ struct Mlir {
 };
 
 /// Where a list or a fraction is wanted, an integer does too. Enumerators and element types may be strings.
-/// Only the builder takes a Tensor or Mlir.
+/// Only the builder and the `config` of a host call take a Tensor or Mlir.
 using Attribute = std::variant<bool, std::int64_t, double, std::string, Dims, DType, Tensor, Mlir>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
 
 /// Each list has names apart by spaces. One that ends in "?" may be left out, and one in "..." is any number.
+/// "config.*" stands for any attributes whose names start so.
 struct OperationInfo {
   std::string_view name;
   std::string_view operands;

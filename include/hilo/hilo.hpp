@@ -21,6 +21,7 @@
 #include <hilo/ops/creation.hpp>
 #include <hilo/ops/elementwise.hpp>
 #include <hilo/ops/fft.hpp>
+#include <hilo/ops/host.hpp>
 #include <hilo/ops/indexing.hpp>
 #include <hilo/ops/nn.hpp>
 #include <hilo/ops/products.hpp>

@@ -20,6 +20,8 @@ struct JitOptions {
   /// By default that of the first Buffer among a call's arguments, else the default device.
   std::optional<Device> device = {};
   CompileOptions compile = {};
+  /// For the function's callbacks and hooks. With any, a call returns when the run has ended.
+  Callbacks callbacks = {};
   /// How many executables are kept. The least recently used goes first.
   std::size_t capacity = 64;
 };

@@ -93,7 +93,15 @@ std::vector<Buffer> run_jitted(JitState& state, JitCall& call, const TreeFunctio
     arguments.push_back(tensor != nullptr ? Argument(device.upload(*tensor)) : std::get<Argument>(leaf));
   }
   arguments.insert(arguments.end(), compiled->captured.begin(), compiled->captured.end());
-  return compiled->executable(arguments);
+  if (state.options.callbacks.empty()) return compiled->executable(arguments);
+
+  // Dropping the Run closes its queues, so a feed fails instead of waiting for nobody.
+  const auto [ended, results] = [&] {
+    const Run run = compiled->executable.submit(arguments, {.callbacks = state.options.callbacks});
+    return std::pair(static_cast<const Event&>(run), run.results());
+  }();
+  ended.wait();
+  return results;
 }
 
 }  // namespace hilo::detail

@@ -1,4 +1,5 @@
 target_sources(hilo_objects PRIVATE
+  attributes.cpp
   axes.cpp
   binary.cpp
   builder.cpp
@@ -7,6 +8,7 @@ target_sources(hilo_objects PRIVATE
   by_name_arrays.cpp
   by_name_control.cpp
   by_name_elementwise.cpp
+  by_name_host.cpp
   by_name_numerics.cpp
   by_name_transforms.cpp
   context.cpp
@@ -16,6 +18,7 @@ target_sources(hilo_objects PRIVATE
   einsum.cpp
   fft.cpp
   gathering.cpp
+  host.cpp
   linking.cpp
   main_function.cpp
   nn.cpp

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <hilo/builder.hpp>
 
-#include "core/elements.hpp"
 #include "core/threads.hpp"
 #include "ir/op_table.hpp"
 #include "ir/printer.hpp"
 #include "ir/text_reader.hpp"
 #include "ir/verifier.hpp"
+#include "trace/attributes.hpp"
 #include "trace/builder_state.hpp"
 #include "trace/operands.hpp"
 #include "trace/operation.hpp"
@@ -28,61 +28,12 @@ ir::Types types_from(const std::vector<AnyType>& given) {
   return types;
 }
 
-/// Turns a typed value into the form that an op's entry asks for.
-struct AttributeConverter {
-  ir::AttributeSpec wanted{{}, AttributeKind::absent};
-
-  DType integer_type() const { return parse_dtype(wanted.detail).value_or(DType::i64); }
-  void require_fit(std::int64_t value) const {
-    const ElementCodec codec(integer_type());
-    require(value >= codec.lowest() && value <= codec.highest(), "{} does not fit {}", value, integer_type());
-  }
-
-  ir::Attribute operator()(bool value) const {
-    if (wanted.kind != AttributeKind::unit) return ir::Attribute::boolean(value);
-    return value ? ir::Attribute::unit() : ir::Attribute();
-  }
-  ir::Attribute operator()(std::int64_t value) const {
-    if (wanted.kind == AttributeKind::floating) return (*this)(static_cast<double>(value));
-    if (wanted.kind == AttributeKind::integers) return (*this)(Dims{value});
-    require_fit(value);
-    return ir::Attribute::integer(value, integer_type());
-  }
-  ir::Attribute operator()(double value) const {
-    return ir::Attribute::floating(value, wanted.kind == AttributeKind::floating ? DType::f32 : DType::f64);
-  }
-  ir::Attribute operator()(const std::string& text) const {
-    if (wanted.kind == AttributeKind::enumeration)
-      return ir::Attribute::enumeration(std::string(wanted.detail), text);
-    return wanted.kind == AttributeKind::symbol ? ir::Attribute::symbol(text) : ir::Attribute::string(text);
-  }
-  ir::Attribute operator()(const Dims& values) const {
-    for (const std::int64_t value : values) require_fit(value);
-    return ir::Attribute::integers(values, integer_type());
-  }
-  ir::Attribute operator()(DType dtype) const { return ir::Attribute::type(ir::Type::scalar(dtype)); }
-  ir::Attribute operator()(const Tensor& tensor) const { return ir::Attribute::dense(elements_of(tensor)); }
-  ir::Attribute operator()(const Mlir& spelt) const { return ir::parse_attribute(spelt.text); }
-};
-
-ir::Dictionary attributes_for(ir::OpKind kind, const Attributes& given) {
-  const auto& specs = ir::op_info(kind).attributes;
-  ir::Dictionary attributes;
-  for (const auto& [name, value] : given) {
-    const auto spec = std::ranges::find(specs, name, &ir::AttributeSpec::name);
-    const auto converter = spec != specs.end() ? AttributeConverter{*spec} : AttributeConverter{};
-    const auto convert = [&converter, &held = value] { return std::visit(converter, held); };
-    attributes.set(name, in_context(formatted("the attribute {}", in_quotes(name)), convert));
-  }
-  return attributes;
-}
-
 /// XLA reads these two kinds of number only as i32.
 ir::Attribute annotation(std::string_view name, const Attribute& value) {
   require(name.find('.') != std::string_view::npos,
           "{} must start with a dialect, as in 'tf.aliasing_output'", in_quotes(name));
   const bool is_narrow = name == "tf.aliasing_output" || name.starts_with("mhlo.num_");
-  return std::visit(AttributeConverter{{name, AttributeKind::absent, true, is_narrow ? "i32" : ""}}, value);
+  return attribute_from(value, {name, AttributeKind::absent, true, is_narrow ? "i32" : ""});
 }
 
 ir::Function& ended_function(const ir::Module& module, std::string_view name) {

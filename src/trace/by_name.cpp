@@ -16,6 +16,7 @@ struct Registry {
     add_array_operations(table);
     add_numeric_operations(table);
     add_control_operations(table);
+    add_host_operations(table);
     add_transformations(table);
     add_linear_algebra(table);
     std::ranges::sort(table.entries, {}, [](const NamedOperation& entry) { return entry.info.name; });
@@ -44,11 +45,16 @@ void require_count(std::string_view listed, std::size_t given, std::string_view 
 void require_attributes(std::string_view listed, const Attributes& given) {
   auto names = split(listed, ' ');
   for (std::string_view& name : names) {
-    require(name.ends_with('?') || given.contains(name), "it needs the attribute {}", name);
+    require(name.ends_with('?') || name.ends_with('*') || given.contains(name), "it needs the attribute {}",
+            name);
     if (name.ends_with('?')) name.remove_suffix(1);
   }
   for (const auto& [name, value] : given) {
-    if (std::ranges::count(names, name) != 0) continue;
+    const auto fits = [&given_name = name](std::string_view known) {
+      return known.ends_with('*') ? given_name.starts_with(known.substr(0, known.size() - 1))
+                                  : given_name == known;
+    };
+    if (std::ranges::any_of(names, fits)) continue;
     fail(ErrorCode::invalid_argument, "it has no attribute {}; it takes {}", in_quotes(name),
          names.empty() ? "none" : joined(names));
   }

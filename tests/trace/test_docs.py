@@ -15,7 +15,7 @@ def first_table(heading):
     """Its rows of cells, with the header first."""
     paragraphs = PAGE.read_text().split(f"\n## {heading}\n")[1].split("\n\n")
     header, _, *rows = next(each for each in paragraphs if each.startswith("|")).splitlines()
-    return [[cell.strip(" `*") for cell in row.split("|")[1:-1]] for row in (header, *rows)]
+    return [[cell.strip(" `").replace("**", "") for cell in row.split("|")[1:-1]] for row in (header, *rows)]
 
 
 def test_the_list_of_operations(tool):
