@@ -1,7 +1,6 @@
 #include "core/completion.hpp"
 
-#include <algorithm>
-
+#include "core/bounded_wait.hpp"
 #include "core/fail.hpp"
 #include "core/threads.hpp"
 
@@ -42,10 +41,9 @@ void Completion::wait() const {
 bool Completion::wait_for(std::chrono::nanoseconds limit) const {
   if (!is_finished()) {
     if (limit <= limit.zero()) return false;
-    constexpr std::chrono::nanoseconds longest = std::chrono::years(100);  // The clock would overflow.
     const WaitingScope waiting;
     std::unique_lock lock(mutex_);
-    if (!finishing_.wait_for(lock, std::min(limit, longest), [&] { return is_finished(); })) return false;
+    if (!finishing_.wait_for(lock, bounded_wait(limit), [&] { return is_finished(); })) return false;
   }
   wait();
   return true;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "core/booleans.hpp"
 #include "core/float_codec.hpp"
 
 namespace hilo {
@@ -101,10 +102,9 @@ void ElementCodec::store(std::byte* array, std::size_t index, std::complex<doubl
 void clear_spare_bits(Tensor& tensor) {
   const int bits = bit_width(tensor.type().dtype());
   if (bits >= 8) return;
+  if (bits == 1) return make_plain_booleans(tensor.mutable_bytes());
   const auto mask = static_cast<std::byte>((1U << bits) - 1);
-  for (std::byte& element : tensor.mutable_bytes()) {
-    element = bits == 1 && element != std::byte{0} ? mask : element & mask;
-  }
+  for (std::byte& element : tensor.mutable_bytes()) element &= mask;
 }
 
 Tensor Tensor::cast(DType dtype) const {

@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/booleans.hpp"
 #include "core/environment.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
@@ -57,14 +58,10 @@ std::shared_ptr<ClientState> client_for(const detail::DeviceUri& uri) {
   return client;
 }
 
-// Compiled code takes a boolean's byte to be 0 or 1, and computes nonsense from any other.
 Tensor with_true_booleans(const Tensor& tensor) {
-  if (tensor.type().dtype() != DType::boolean) return tensor;
-  std::byte all_bits{0};
-  for (const std::byte value : tensor.bytes()) all_bits |= value;
-  if (all_bits <= std::byte{1}) return tensor;
+  if (tensor.type().dtype() != DType::boolean || are_plain_booleans(tensor.bytes())) return tensor;
   Tensor repaired = tensor.clone();
-  for (std::byte& value : repaired.mutable_bytes()) value = std::min(value, std::byte{1});
+  make_plain_booleans(repaired.mutable_bytes());
   return repaired;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/bounded_wait.hpp"
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/threads.hpp"
@@ -53,8 +54,7 @@ void Feeds::wait(std::unique_lock<std::mutex>& lock, Limit limit, const Conditio
   const auto is_over = [&] { return has_ended_ || condition(); };
   if (is_over()) return;
   const WaitingScope waiting;
-  constexpr std::chrono::nanoseconds longest = std::chrono::years(100);  // The clock would overflow.
-  if (!changed_.wait_for(lock, std::min(limit.value_or(longest), longest), is_over)) {
+  if (!changed_.wait_for(lock, bounded_wait(limit), is_over)) {
     fail(ErrorCode::deadline_exceeded, "the time limit for the queue passed; the run goes on");
   }
 }

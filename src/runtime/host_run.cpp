@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/booleans.hpp"
 #include "core/denormals.hpp"
 #include "core/fail.hpp"
 #include "engine/nesting.hpp"
@@ -44,11 +45,9 @@ void call_kernel(HostFrame& frame) {
   frame.invoke(kernel->function);
 }
 
-// Compiled code takes a boolean's byte to be 0 or 1.
 void repair_booleans(std::span<const OutputView> results) {
   for (const OutputView& result : results) {
-    if (result.dtype() != DType::boolean) continue;
-    for (std::byte& value : result.bytes()) value = std::min(value, std::byte{1});
+    if (result.dtype() == DType::boolean) make_plain_booleans(result.bytes());
   }
 }
 

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cfenv>
 #include <condition_variable>
 #include <cstdlib>
 #include <future>
@@ -13,6 +12,7 @@
 #include <mutex>
 
 #include "core/completion.hpp"
+#include "core/denormals.hpp"
 #include "core/environment.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
@@ -203,21 +203,6 @@ std::size_t stack_left() {
   return left <= stack.size ? left : 0;
 }
 
-// Carries one thread's treatment of denormals to another, for a while.
-class ArithmeticScope {
- public:
-  explicit ArithmeticScope(const std::fenv_t& wanted) {
-    std::fegetenv(&own_);
-    std::fesetenv(&wanted);
-  }
-  ArithmeticScope(const ArithmeticScope&) = delete;
-  ArithmeticScope& operator=(const ArithmeticScope&) = delete;
-  ~ArithmeticScope() { std::fesetenv(&own_); }
-
- private:
-  std::fenv_t own_{};
-};
-
 }  // namespace
 
 std::string name_of(Routine routine, DType dtype) {
@@ -235,10 +220,9 @@ void with_openblas(Int order, std::size_t thread_limit, const std::function<void
     work();
   };
   if (stack_left() >= (is_large ? stack_for_large : stack_for_small)) return enter();
-  std::fenv_t arithmetic{};
-  std::fegetenv(&arithmetic);
+  const bool is_flushing = DenormalScope::is_flushing();
   run_on_large_stack([&] {
-    const ArithmeticScope scope(arithmetic);
+    const DenormalScope arithmetic(is_flushing);
     enter();
   });
 }
