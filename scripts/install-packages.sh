@@ -9,7 +9,7 @@ case "${1:-}" in
       libgtest-dev libprotozero-dev libxxhash-dev ninja-build nlohmann-json3-dev pkg-config
       python3 python3-pip python3-venv zlib1g-dev)
     ;;
-  lint) packages=(clang-format-19 clang-tidy-19 git shellcheck) ;;
+  lint) packages=(clang-format-19 clang-tidy-22 git shellcheck) ;;
   fuzz) packages=(clang-19 libclang-rt-19-dev llvm-19) ;;
   *)
     echo "usage: $0 build|lint|fuzz" >&2

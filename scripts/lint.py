@@ -15,7 +15,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+TIDY = "clang-tidy-22"  # The first release that skips system headers, which halves its time.
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "hilo-lint"
 
