@@ -9,7 +9,7 @@
 //
 // A result is that of the unfused ops, up to rounding and the order of sums. NaN and infinities go where IEEE
 // arithmetic takes them (0 times infinity is NaN, a maximum keeps NaN), and no further. Denormals are flushed
-// as in XLA's own code. Any size may be 0.
+// as in XLA's own code. Any size may be 0, except a window's. Sizes in attributes are below 2^31.
 #pragma once
 
 #include <array>
@@ -27,18 +27,21 @@ namespace hilo::passes::fused {
 /// an infinity becomes all NaN.
 inline constexpr std::string_view pack_target = "hilo.pack_matrix";
 
-/// activation(x w + bias) + residual, or activation(x w + bias + residual) with `residual_first`.
-///   operands    x: rows * depth elements; w: packed; [bias: columns]; [residual: rows * columns]
+/// With p = (x w + bias) * scale + shift: activation(p) + residual, or activation(p + residual) with
+/// `residual_first`.
+///   operands    x: rows * depth elements; w: packed; [bias], [scale], [shift]: columns each;
+///               [residual: rows * columns]
 ///   result      rows * columns elements
-///   attributes  format, depth, columns; [bias], [residual], [residual_first], [activation], [low], [high]
+///   attributes  format, depth, columns; [bias], [scale], [shift], [residual], [residual_first],
+///               [activation], [low], [high]
 inline constexpr std::string_view linear_target = "hilo.linear";
 
 /// A convolution with channels last, followed by all that follows the product in `linear`.
-///   operands    x: batch x height x width x channels; w: packed; [bias: features]; [residual: as the result]
+///   operands    x: batch x height x width x channels; w: packed; then as for `linear`
 ///   result      batch x height' x width' x features, with the sizes that stablehlo.convolution gives
 ///   attributes  format; window: 2 sizes; [strides: 2]; [dilations: 2, of the window];
 ///               [padding: top, bottom, left, right; zeros, and a negative amount crops]; [groups];
-///               [bias], [residual], [residual_first], [activation], [low], [high]
+///               and the optional ones of `linear`
 /// w is `pack_target` of the HWIO kernel reshaped to (window area * channels / groups) x features, whatever
 /// the groups, strides and image size: the kernel picks its algorithm on each call. For one spatial
 /// dimension, make the height 1.
@@ -88,7 +91,7 @@ inline constexpr std::string_view softmax_target = "hilo.softmax";
 enum class Activation : std::uint8_t {
   none,
   relu,          ///< max(x, 0)
-  clamp,         ///< min(max(x, low), high), with the real attributes [low] and [high]
+  clamp,         ///< min(max(x, low), high), with the real attributes [low] and [high], never NaN
   gelu,          ///< x (1 + erf(x / sqrt 2)) / 2. Like the next three, it is NaN at minus infinity.
   gelu_tanh,     ///< x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2
   gelu_sigmoid,  ///< x sigmoid(1.702 x)
