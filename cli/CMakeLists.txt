@@ -5,6 +5,7 @@ add_executable(hilo_cli
   bench.cpp
   build_flags.cpp
   cache.cpp
+  call_profile.cpp
   case_folder.cpp
   check.cpp
   command.cpp

@@ -4,9 +4,11 @@
 #include <hilo/error.hpp>
 #include <iomanip>
 #include <memory>
+#include <optional>
 #include <random>
 
 #include "build_flags.hpp"
+#include "call_profile.hpp"
 #include "input_flags.hpp"
 #include "json.hpp"
 
@@ -20,6 +22,8 @@ struct BenchFlags {
   BuildFlags build;
   InputFlags inputs;
   double seconds = 1;
+  bool profile = false;
+  std::string trace;
   bool json = false;
 };
 
@@ -65,6 +69,7 @@ class RepeatedCall {
     }
   }
 
+  Device device() const { return executable_.device(); }
   std::size_t donated_count() const { return feedback_.size(); }
 
   std::chrono::nanoseconds time_once() {
@@ -113,8 +118,25 @@ Timings time_calls(RepeatedCall& call, Seconds duration) {
   return timings;
 }
 
-std::string time_text(std::int64_t nanoseconds) {
-  auto time = static_cast<double>(nanoseconds);
+// At least one call. The spans of the first few are added to `traced`.
+ProfileSummary profile_calls(RepeatedCall& call, Seconds duration, std::vector<Span>& traced,
+                             Profiler& profiler) {
+  constexpr std::size_t most_traced_calls = 100;
+  constexpr std::size_t enough_spans = 100'000;
+  CallProfile profile;
+  std::size_t calls = 0;
+  for (const auto start = Clock::now(); calls == 0 || Clock::now() - start < duration; ++calls) {
+    const std::chrono::nanoseconds elapsed = call.time_once();
+    const std::vector<Span> spans = profiler.take();
+    profile.add(elapsed, spans);
+    if (calls < most_traced_calls && traced.size() < enough_spans)
+      traced.insert(traced.end(), spans.begin(), spans.end());
+  }
+  return profile.summary();
+}
+
+std::string time_text(double nanoseconds) {
+  double time = nanoseconds;
   for (const char* unit : {"ns", "us", "ms"}) {
     if (time < 999.5) return concat(std::setprecision(3), time, ' ', unit);
     time /= 1000;
@@ -122,33 +144,89 @@ std::string time_text(std::int64_t nanoseconds) {
   return concat(std::fixed, std::setprecision(2), time, " s");
 }
 
-Status bench(const BenchFlags& flags) {
+std::string time_text(std::int64_t nanoseconds) { return time_text(static_cast<double>(nanoseconds)); }
+
+std::string profile_text(const ProfileSummary& profile) {
+  const auto share = [&](double time) {
+    return concat(std::fixed, std::setprecision(1), std::setw(5), 100 * time / profile.total, '%');
+  };
+  std::vector<std::vector<std::string>> rows{
+      {" share", "time", "count", "each", "engine before", "what", "types"},
+      {share(profile.engine), time_text(profile.engine), "", "", "", "(engine)"}};
+  for (const ProfileSummary::Row& row : profile.rows) {
+    rows.push_back({share(row.time), time_text(row.time), concat(row.count), time_text(row.time / row.count),
+                    time_text(row.engine_before), row.name, row.types});
+  }
+  return concat("\nA profiled call takes ", time_text(profile.total), ", the mean of ", profile.calls, ":\n",
+                table(rows));
+}
+
+Json profile_json(const ProfileSummary& profile) {
+  Json host_calls = Json::array();
+  for (const ProfileSummary::Row& row : profile.rows) {
+    host_calls.push_back({{"name", row.name},
+                          {"types", row.types},
+                          {"count", row.count},
+                          {"time_ns", row.time},
+                          {"engine_before_ns", row.engine_before}});
+  }
+  return {{"calls", profile.calls},
+          {"mean_ns", profile.total},
+          {"engine_ns", profile.engine},
+          {"host_calls", host_calls}};
+}
+
+// What ends with the first call, which compiles if the shapes are symbolic.
+RepeatedCall set_up(const BenchFlags& flags) {
   const Inputs inputs(flags.inputs);
   const Executable executable = flags.build.build();
   RepeatedCall call(executable,
                     inputs.empty() ? made_up_arguments(executable) : inputs.upload_for(executable));
-  const Timings timings = [&] {
-    const Progress progress("timing");
-    call.time_once();                                              // Compiles, if the shapes are symbolic.
-    time_calls(call, Seconds(std::min(flags.seconds / 10, 1.0)));  // Warms the caches and the thread pool.
-    return time_calls(call, Seconds(flags.seconds));
-  }();
+  const Progress progress("running");
+  call.time_once();
+  return call;
+}
 
-  const std::string device = executable.device().uri();
+Status bench(const BenchFlags& flags) {
+  std::optional<Profiler> profiler;
+  std::vector<Span> traced;
+  const auto trace_start = Clock::now();
+  if (!flags.trace.empty()) profiler.emplace();
+  RepeatedCall call = set_up(flags);
+  if (profiler) traced = profiler->take();
+  profiler.reset();  // Recording would slow the timed calls down.
+
+  std::optional<Progress> progress("timing");
+  time_calls(call, Seconds(std::min(flags.seconds / 10, 1.0)));  // Warms the caches and the thread pool.
+  const Timings timings = time_calls(call, Seconds(flags.seconds));
+
+  ProfileSummary profile;
+  if (flags.profile || !flags.trace.empty()) {
+    const std::size_t set_up_spans = traced.size();
+    const auto since_trace_start = Clock::now() - trace_start;
+    profile = profile_calls(call, Seconds(flags.seconds), traced, profiler.emplace());
+    for (Span& span : std::span(traced).subspan(set_up_spans)) span.start += since_trace_start;
+  }
+  progress.reset();
+  if (profiler && profiler->dropped() > 0)
+    report("a call makes too many host calls to record, so the later ones count as the engine's time");
+
+  const std::string device = call.device().uri();
   if (flags.json) {
-    print_json({{"device", device},
-                {"calls", timings.calls},
-                {"min_ns", timings.min_ns},
-                {"median_ns", timings.median_ns},
-                {"p99_ns", timings.p99_ns},
-                {"donated_arguments", call.donated_count()}});
+    Json figures{{"device", device},         {"calls", timings.calls},
+                 {"min_ns", timings.min_ns}, {"median_ns", timings.median_ns},
+                 {"p99_ns", timings.p99_ns}, {"donated_arguments", call.donated_count()}};
+    if (flags.profile) figures["profile"] = profile_json(profile);
+    print_json(figures);
   } else {
     print(table({{"device", device},
                  {"calls", concat(timings.calls)},
                  {"min", time_text(timings.min_ns)},
                  {"median", time_text(timings.median_ns)},
                  {"p99", time_text(timings.p99_ns)}}));
+    if (flags.profile) print(profile_text(profile));
   }
+  if (!flags.trace.empty()) save_chrome_trace(flags.trace, traced);
   return Status::done;
 }
 
@@ -165,12 +243,17 @@ Command bench_command() {
 
 Examples:
   hilo bench model.mlir
-  hilo bench model.hilo --input x.npy --seconds 10 --json)"),
+  hilo bench model.hilo --input x.npy --seconds 10 --json
+  hilo bench model.hilo --input x.npy --profile --trace trace.json)"),
       .action = [flags] { return bench(*flags); }};
   flags->inputs.declare(command.flags);
   flags->build.declare(command.flags);
   command.flags.push_back(
       {"--seconds", &flags->seconds, "S", "How long to measure, after warming up (default: 1)"});
+  command.flags.push_back({"--profile", &flags->profile, "",
+                           "Also say how long each kernel and host call takes, and the engine"});
+  command.flags.push_back(
+      {"--trace", &flags->trace, "FILE", "Write a Chrome trace of the start-up and of some calls"});
   command.flags.push_back({"--json", &flags->json, "", "Print calls, min_ns, median_ns and p99_ns as JSON"});
   return command;
 }

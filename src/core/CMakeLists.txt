@@ -15,6 +15,7 @@ target_sources(hilo_objects PRIVATE
   layout.cpp
   names.cpp
   processor.cpp
+  recorder.cpp
   shared_library.cpp
   shared_segment.cpp
   tensor.cpp

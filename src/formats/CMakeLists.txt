@@ -2,6 +2,7 @@ target_sources(hilo_objects PRIVATE
   array_file.cpp
   bundle.cpp
   byte_source.cpp
+  chrome_trace.cpp
   flat_table.cpp
   jax_export.cpp
   jax_export_schema.cpp

@@ -5,6 +5,7 @@
 #include "core/completion.hpp"
 #include "core/denormals.hpp"
 #include "core/fail.hpp"
+#include "core/recorder.hpp"
 #include "core/threads.hpp"
 #include "kernels/registry.hpp"
 #include "pjrt/accelerator_calls.hpp"
@@ -100,6 +101,7 @@ XLA_FFI_Error* FfiRun::forward(XLA_FFI_CallFrame& frame, std::string_view target
   }
   XLA_FFI_CallFrame unlabelled = frame;
   --unlabelled.attrs.size;
+  const Recorded span(Activity::host_call, [&] { return SpanLabel{std::string(target)}; });
   XLA_FFI_Error* error = handler(&unlabelled);
   frame.future = unlabelled.future;
   return error;

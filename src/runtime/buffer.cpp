@@ -3,6 +3,7 @@
 #include <ostream>
 
 #include "core/fail.hpp"
+#include "core/recorder.hpp"
 #include "runtime/access.hpp"
 #include "runtime/background_task.hpp"
 #include "runtime/buffer_state.hpp"
@@ -15,10 +16,16 @@ using detail::BufferState;
 using detail::Completion;
 using detail::Contents;
 
+void read_bytes(const engine::Memory& memory, std::size_t byte_offset, std::span<std::byte> destination) {
+  const Recorded span(Activity::transfer,
+                      [&] { return SpanLabel{"read", counted(destination.size(), "byte")}; });
+  memory.read(byte_offset, destination);
+}
+
 Tensor copy_of(const Contents& contents, const Type& type, std::size_t byte_offset = 0) {
   const engine::Memory& memory = contents.memory();
   Tensor tensor = Tensor::uninitialized(type);
-  memory.read(byte_offset, tensor.mutable_bytes());
+  read_bytes(memory, byte_offset, tensor.mutable_bytes());
   return tensor;
 }
 
@@ -71,14 +78,14 @@ Tensor Buffer::read(std::size_t first, std::size_t count) const {
 
 void Buffer::read_into(std::span<std::byte> destination, std::size_t byte_offset) const {
   require_range(byte_offset, destination.size(), byte_size(), "byte", type());
-  state_->contents()->memory().read(byte_offset, destination);
+  read_bytes(state_->contents()->memory(), byte_offset, destination);
 }
 
 void Buffer::read_item(DType dtype, std::span<std::byte> destination) const {
   if (dtype != type().dtype() || type().element_count() != 1) {
     fail(ErrorCode::invalid_argument, "cannot read a {} buffer as one {}", type(), dtype);
   }
-  state_->contents()->memory().read(0, destination);
+  read_bytes(state_->contents()->memory(), 0, destination);
 }
 
 Event Buffer::read_async(Tensor destination) const {
@@ -87,8 +94,9 @@ Event Buffer::read_async(Tensor destination) const {
   }
   const auto bytes = destination.mutable_bytes();
   const auto contents = state_->contents();
-  return event_of([contents, bytes, owner = std::move(destination)] { contents->memory().read(0, bytes); },
-                  contents->pending);
+  return event_of(
+      [contents, bytes, owner = std::move(destination)] { read_bytes(contents->memory(), 0, bytes); },
+      contents->pending);
 }
 
 Tensor Buffer::view() const { return view_of(state_->contents(), type()); }
@@ -97,6 +105,8 @@ Buffer Buffer::copy_to(const Device& device) const {
   const auto source = state_->contents();
   const auto& target = Access::state(device);
   return make_buffer_in_background(type(), target, source->pending, [source, target, type = type()] {
+    const Recorded span(Activity::transfer,
+                        [&] { return SpanLabel{"copy to " + target->uri, to_string(type)}; });
     const bool is_sibling = &source->device->engine == &target->engine && source->device != target;
     auto copy = is_sibling ? target->engine.copy(source->memory(), target->index)
                            : target->engine.upload(view_of(source, type), target->index);

@@ -6,6 +6,7 @@
 #include "core/arena.hpp"
 #include "core/fail.hpp"
 #include "core/names.hpp"
+#include "core/recorder.hpp"
 #include "runtime/access.hpp"
 #include "runtime/background_task.hpp"
 #include "runtime/buffer_state.hpp"
@@ -105,7 +106,10 @@ class Call {
 
     auto outputs = arena_.list<std::unique_ptr<engine::Memory>>(0);
     outputs.resize(compiled.signature().results.size());
-    const auto launch = [&] { compiled.run({device_->index, inputs, outputs, host}); };
+    const auto launch = [&] {
+      const Recorded span(Activity::run, [&] { return SpanLabel{variants_.program().name(), device_->uri}; });
+      compiled.run({device_->index, inputs, outputs, host});
+    };
     in_step("running", [&] {
       if (host == nullptr) return launch();
       if (const auto failure = host->end(host->is_stopped() ? std::nullopt : failure_of(launch)))

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/folders.hpp"
 #include "core/immortal.hpp"
+#include "core/recorder.hpp"
 #include "core/threads.hpp"
 #include "runtime/disk_cache.hpp"
 
@@ -95,6 +96,7 @@ detail::CompiledFunction CompileCache::get(const engine::CompileRequest& request
 
 std::shared_ptr<const engine::Function> CompileCache::compile(const engine::CompileRequest& request) {
   ++shared().compiles;
+  const Recorded span(Activity::compile, [] { return SpanLabel{"compile"}; });
   return engine_.compile(request);
 }
 
@@ -105,7 +107,11 @@ std::shared_ptr<const engine::Function> CompileCache::load_or_compile(const engi
 
   std::shared_ptr<const engine::Function> function;
   const auto code = disk_cache::find(fingerprint);
-  if (code && succeeds([&] { function = engine_.load(*code, request); })) {
+  const auto load = [&] {
+    const Recorded span(Activity::compile, [] { return SpanLabel{"load code", "from the cache"}; });
+    function = engine_.load(*code, request);
+  };
+  if (code && succeeds(load)) {
     ++shared().disk_hits;
     return function;
   }

@@ -7,6 +7,7 @@
 #include "core/environment.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
+#include "core/recorder.hpp"
 #include "core/threads.hpp"
 #include "runtime/buffer_state.hpp"
 #include "runtime/compile_cache.hpp"
@@ -65,6 +66,10 @@ Tensor with_true_booleans(const Tensor& tensor) {
   return repaired;
 }
 
+auto record_transfer(const char* name, const Tensor& tensor) {
+  return Recorded(Activity::transfer, [name, &tensor] { return SpanLabel{name, to_string(tensor.type())}; });
+}
+
 }  // namespace
 
 Device Device::open(std::string_view uri) {
@@ -98,11 +103,13 @@ std::vector<Device> Device::siblings() const {
 }
 
 Buffer Device::upload(const Tensor& tensor) const {
+  const auto span = record_transfer("upload", tensor);
   return make_buffer(tensor.type(), state_, state_->engine.upload(with_true_booleans(tensor), state_->index));
 }
 
 Buffer Device::upload_async(const Tensor& tensor) const {
   return make_buffer_in_background(tensor.type(), state_, nullptr, [device = state_, tensor] {
+    const auto span = record_transfer("upload", tensor);
     auto memory = device->engine.upload(with_true_booleans(tensor), device->index);
     memory->wait();
     return memory;
@@ -110,6 +117,7 @@ Buffer Device::upload_async(const Tensor& tensor) const {
 }
 
 Buffer Device::share(const Tensor& tensor) const {
+  const auto span = record_transfer("share", tensor);
   return make_buffer(tensor.type(), state_, state_->engine.share(with_true_booleans(tensor), state_->index));
 }
 

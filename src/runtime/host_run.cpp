@@ -5,6 +5,7 @@
 #include "core/booleans.hpp"
 #include "core/denormals.hpp"
 #include "core/fail.hpp"
+#include "core/recorder.hpp"
 #include "engine/nesting.hpp"
 #include "kernels/legacy.hpp"
 #include "kernels/registry.hpp"
@@ -20,6 +21,21 @@ std::string describe(const passes::HostCallLabel& label) {
   if (label.kind == HostCallKind::callback) return formatted("in the callback {}", in_quotes(label.name));
   if (!may_wait(label.kind)) return formatted("in the kernel {}", in_quotes(label.name));
   return formatted("in {} {}", label.kind == HostCallKind::infeed ? "infeed" : "outfeed", label.name);
+}
+
+template <class View>
+std::string describe_types(std::span<const View> arrays) {
+  std::string text;
+  for (const View& array : arrays) text += (text.empty() ? "" : ", ") + to_string(array.type());
+  return arrays.empty() ? "()" : text;
+}
+
+SpanLabel span_label(const HostFrame& frame) {
+  const std::string_view prefix = frame.label.kind == HostCallKind::infeed    ? "infeed "
+                                  : frame.label.kind == HostCallKind::outfeed ? "outfeed "
+                                                                              : "";
+  return {formatted("{}{}", prefix, frame.label.name),
+          describe_types(frame.operands) + " -> " + describe_types(frame.results)};
 }
 
 // What the user's code threw. Hilo's own errors keep their codes.
@@ -72,6 +88,7 @@ HostRun::HostRun(const RunOptions& options)
 bool HostRun::call(HostFrame& frame) noexcept {
   order_of_calls_.load(std::memory_order_acquire);
   try {
+    const Recorded span(Activity::host_call, [&] { return span_label(frame); });
     perform(frame);
     repair_booleans(frame.results);
   } catch (...) {
