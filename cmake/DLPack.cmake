@@ -1,4 +1,4 @@
-# Finds dlpack.h. Only one source file includes it, and Hilo's own headers do not.
+# Finds dlpack.h. Two source files include it, and Hilo's own headers do not.
 
 if(HILO_HEADERS_DIR)
   if(NOT EXISTS "${HILO_HEADERS_DIR}/dlpack.h")

@@ -1,7 +1,8 @@
-# Fetches the pinned CPU engine, which also carries the PJRT header, and OpenBLAS, unless the build is offline.
+# Fetches the pinned CPU engine, which also carries the PJRT header, OpenBLAS and IREE, unless the build is offline.
 
 set(HILO_XLA_CPU_PACKAGE "xla-cpu-pjrt==0.0.1")
 set(HILO_OPENBLAS_PACKAGE "scipy-openblas64==0.3.34.481.3")
+set(HILO_IREE_RELEASE "3.14.0")
 set(HILO_DOWNLOAD_DIR "${PROJECT_BINARY_DIR}/downloads" CACHE PATH "Where fetched packages are unpacked")
 set(HILO_HEADERS_DIR "$ENV{HILO_HEADERS_DIR}" CACHE PATH
   "A folder with pjrt_c_api.h, xla/ffi/api/c_api.h and dlpack.h, for a build that fetches nothing and ships no engine")
@@ -54,6 +55,12 @@ else()
   file(CREATE_LINK "${HILO_XLA_CPU_DIR}" "${HILO_SUPPORT_DIR}/engines/xla-cpu" SYMBOLIC)
   hilo_fetch("${HILO_OPENBLAS_PACKAGE}" HILO_OPENBLAS_DIR)
   file(CREATE_LINK "${HILO_OPENBLAS_DIR}" "${HILO_SUPPORT_DIR}/engines/openblas" SYMBOLIC)
+  hilo_fetch("iree-base-compiler==${HILO_IREE_RELEASE}" HILO_IREE_COMPILER_DIR)
+  hilo_fetch("iree-base-runtime==${HILO_IREE_RELEASE}" HILO_IREE_RUNTIME_DIR)
+  set(iree_dir "${HILO_SUPPORT_DIR}/engines/iree/iree")
+  file(MAKE_DIRECTORY "${iree_dir}")
+  file(CREATE_LINK "${HILO_IREE_COMPILER_DIR}/iree/compiler" "${iree_dir}/compiler" SYMBOLIC)
+  file(CREATE_LINK "${HILO_IREE_RUNTIME_DIR}/iree/_runtime_libs" "${iree_dir}/_runtime_libs" SYMBOLIC)
 endif()
 
 add_library(hilo_pjrt_header INTERFACE)

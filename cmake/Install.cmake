@@ -11,6 +11,14 @@ install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/hilo" TYPE INCLUDE)
 if(HILO_XLA_CPU_DIR)
   install(DIRECTORY "${HILO_XLA_CPU_DIR}/" DESTINATION "${support_dir}/engines/xla-cpu")
   install(DIRECTORY "${HILO_OPENBLAS_DIR}/" DESTINATION "${support_dir}/engines/openblas")
+  # Of IREE's wheels, only what Hilo runs, and their notices.
+  set(iree_dir "${support_dir}/engines/iree")
+  install(DIRECTORY "${HILO_IREE_COMPILER_DIR}/iree/compiler/_mlir_libs" DESTINATION "${iree_dir}/iree/compiler"
+    USE_SOURCE_PERMISSIONS REGEX "/_mlir$|\\.pyi?$|\\.(cpython|abi3)[^/]*so$|-mlir\\.so$" EXCLUDE)
+  install(DIRECTORY "${HILO_IREE_RUNTIME_DIR}/iree/_runtime_libs" DESTINATION "${iree_dir}/iree"
+    REGEX "/(iree-[^/]*|share)$" EXCLUDE)
+  install(DIRECTORY "${HILO_IREE_COMPILER_DIR}/iree_base_compiler-${HILO_IREE_RELEASE}.dist-info"
+    "${HILO_IREE_RUNTIME_DIR}/iree_base_runtime-${HILO_IREE_RELEASE}.dist-info" DESTINATION "${iree_dir}")
 endif()
 
 install(EXPORT HiloTargets NAMESPACE Hilo:: FILE HiloConfig.cmake DESTINATION "${package_dir}")

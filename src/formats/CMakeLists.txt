@@ -9,4 +9,5 @@ target_sources(hilo_objects PRIVATE
   npy.cpp
   safetensors.cpp
   save_arrays.cpp
+  vmfb.cpp
   zip.cpp)

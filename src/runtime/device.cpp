@@ -78,7 +78,8 @@ Device Device::open(std::string_view uri) {
   const bool is_from_variable = uri.empty() && environment_variable("HILO_DEVICE");
   return in_context(
       formatted("opening {}{}", in_quotes(text), is_from_variable ? " (from HILO_DEVICE)" : ""), [&] {
-        const auto parsed = detail::DeviceUri::parse(text);
+        auto parsed = detail::DeviceUri::parse(text);
+        if (parsed.scheme == "iree") run_on_large_stack([&] { parsed = detail::resolved(parsed); });
         const auto client = client_for(parsed);
         if (parsed.ordinal >= client->devices.size()) {
           fail(ErrorCode::not_found, "there is no device {}: this client has {}, numbered from 0",

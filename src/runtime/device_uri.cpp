@@ -1,6 +1,7 @@
 #include "runtime/device_uri.hpp"
 
 #include <filesystem>
+#include <optional>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -23,18 +24,43 @@ Options parse_options(std::string_view query) {
   return options;
 }
 
+// "vulkan://", "vulkan://1" or "cuda://GPU-1234", with or without "iree:" in front.
+std::optional<DeviceUri> in_irees_spelling(std::string_view address) {
+  constexpr std::string_view own_scheme = "iree:";
+  if (lowercase(address).starts_with(own_scheme) && !address.substr(own_scheme.size()).starts_with("//"))
+    address.remove_prefix(own_scheme.size());
+  const auto colon = address.find(':');
+  if (colon == std::string_view::npos || !address.substr(colon).starts_with("://")) return std::nullopt;
+  DeviceUri uri{"iree", lowercase(address.substr(0, colon))};
+  if (uri.name.empty() || uri.name == "pjrt" || uri.name == "xla") return std::nullopt;
+  const std::string_view path = address.substr(colon + 3);
+  if (uri.name == "iree") {
+    uri.name = lowercase(path);
+  } else if (const auto ordinal = parse_integer(path); ordinal && *ordinal >= 0) {
+    uri.ordinal = static_cast<std::size_t>(*ordinal);
+  } else if (path != "default") {
+    uri.device_path = path;
+  }
+  return uri;
+}
+
 }  // namespace
 
 DeviceUri DeviceUri::parse(std::string_view text) {
   text = trimmed(text);
   const std::string_view address = text.substr(0, text.find('?'));
   const auto scheme_end = address.find(':');
-  if (scheme_end == std::string_view::npos || scheme_end + 1 == address.size()) {
+  if (scheme_end == std::string_view::npos ||
+      (scheme_end + 1 == address.size() && lowercase(address) != "iree:")) {
     fail(ErrorCode::invalid_argument,
-         "that is not a device URI; write one like xla:cpu, xla:cuda:1 or pjrt:PATH");
+         "that is not a device URI; write one like xla:cpu, xla:cuda:1, iree:local-task or pjrt:PATH");
   }
   DeviceUri uri{lowercase(address.substr(0, scheme_end)), std::string(address.substr(scheme_end + 1))};
   if (address.size() < text.size()) uri.options = parse_options(text.substr(address.size() + 1));
+  if (auto of_iree = in_irees_spelling(address)) {
+    of_iree->options = std::move(uri.options);
+    return *of_iree;
+  }
 
   const bool is_path = uri.scheme == "pjrt";
   std::error_code ignored;

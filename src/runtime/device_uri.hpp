@@ -6,7 +6,8 @@
 
 namespace hilo::detail {
 
-/// "SCHEME:NAME[:ORDINAL][?KEY=VALUE&...]". With the scheme "pjrt", the name is a path.
+/// "SCHEME:NAME[:ORDINAL][?KEY=VALUE&...]". With the scheme "pjrt", the name is a path. With "iree" it may be
+/// empty, and IREE's own "DRIVER://[ORDINAL or PATH]" is read too.
 struct DeviceUri {
   static DeviceUri parse(std::string_view text);
 
@@ -18,6 +19,8 @@ struct DeviceUri {
   std::size_t ordinal = 0;
   /// All are strings.
   Options options = {};
+  /// IREE's name for a device, such as "GPU-1234", in place of an ordinal.
+  std::string device_path = {};
 };
 
 }  // namespace hilo::detail

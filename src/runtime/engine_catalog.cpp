@@ -1,5 +1,7 @@
 #include "runtime/engine_catalog.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <hilo/engines.hpp>
 #include <map>
@@ -9,6 +11,7 @@
 #include "core/fail.hpp"
 #include "core/folders.hpp"
 #include "core/immortal.hpp"
+#include "iree/engine.hpp"
 #include "pjrt/open.hpp"
 
 namespace hilo {
@@ -66,6 +69,16 @@ void add_site_packages(std::vector<fs::path>& folders) {
   }
 }
 
+std::optional<fs::path> matching_file(const fs::path& pattern) {
+  const bool has_wildcard = pattern.filename().native().find('*') != std::string::npos;
+  std::error_code ignored;
+  for (const fs::path& file : has_wildcard ? entries_of(pattern.parent_path()) : std::vector{pattern}) {
+    const bool matches = fnmatch(pattern.filename().c_str(), file.filename().c_str(), 0) == 0;
+    if (matches && fs::is_regular_file(file, ignored)) return file;
+  }
+  return std::nullopt;
+}
+
 std::optional<fs::path> find_library(const KnownEngine& engine, const std::vector<fs::path>& folders) {
   for (const fs::path& folder : folders) {
     if (auto library = engine.find_in(folder)) return library;
@@ -89,28 +102,32 @@ fs::path library_of(const KnownEngine& engine) {
 
 const std::vector<KnownEngine>& detail::known_engines() {
   static const auto* const engines = new std::vector<KnownEngine>{
-      {"xla-cpu", "cpu", HILO_XLA_CPU_PACKAGE, true, {"xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"}},
+      {"xla-cpu", "xla:cpu", HILO_XLA_CPU_PACKAGE, true, {"xla_plugins/xla_cpu_pjrt/xla_cpu_pjrt.so"}},
       {"xla-cuda",
-       "cuda",
+       "xla:cuda",
        "jax-cuda13-pjrt",
        false,
        {"jax_plugins/xla_cuda13/xla_cuda_plugin.so", "jax_plugins/xla_cuda12/xla_cuda_plugin.so"}},
       {"xla-rocm",
-       "rocm",
+       "xla:rocm",
        "jax-rocm7-pjrt",
        false,
        {"jax_plugins/xla_rocm7/xla_rocm_plugin.so", "jax_plugins/xla_rocm60/xla_rocm_plugin.so"}},
-      {"xla-tpu", "tpu", "libtpu", false, {"libtpu/libtpu.so"}},
+      {"xla-tpu", "xla:tpu", "libtpu", false, {"libtpu/libtpu.so"}},
+      {"iree",
+       "iree:",
+       formatted("iree-base-compiler=={0} iree-base-runtime=={0}", iree::pinned_release()),
+       true,
+       {"iree/_runtime_libs/_runtime.*.so"}},
       {"openblas", "", HILO_OPENBLAS_PACKAGE, true, {"scipy_openblas64/lib/libscipy_openblas64_.so"}},
   };
   return *engines;
 }
 
 std::optional<fs::path> KnownEngine::find_in(const fs::path& folder) const {
-  std::error_code ignored;
   for (const fs::path library : libraries) {
     for (const fs::path& place : {folder / name / library, folder / library, folder / library.filename()}) {
-      if (fs::is_regular_file(place, ignored)) return place;
+      if (auto file = matching_file(place)) return file;
     }
   }
   return std::nullopt;
@@ -121,11 +138,32 @@ std::optional<fs::path> detail::user_engines_folder() {
   return data ? std::optional(*data / "engines") : std::nullopt;
 }
 
+iree::Installation detail::find_iree() {
+  iree::Installation found{library_of(*std::ranges::find(known_engines(), "iree", &KnownEngine::name)), {}};
+  found.compiler =
+      matching_file(found.runtime.parent_path().parent_path() / "compiler/_mlir_libs/iree-compile")
+          .value_or(fs::path());
+  return found;
+}
+
+detail::DeviceUri detail::resolved(DeviceUri uri) {
+  if (uri.scheme != "iree") return uri;
+  if (uri.name.empty()) {
+    iree::DeviceChoice choice = iree::preferred_device(find_iree());
+    uri.name = std::move(choice.driver);
+    uri.ordinal = choice.ordinal;
+  } else if (!uri.device_path.empty()) {
+    uri.ordinal = iree::ordinal_of_path(find_iree(), uri.name, std::exchange(uri.device_path, {}));
+  }
+  return uri;
+}
+
 std::unique_ptr<engine::Engine> detail::open_engine(const DeviceUri& uri) {
+  if (uri.scheme == "iree") return iree::open(find_iree(), uri.name, uri.options);
   if (uri.scheme == "pjrt") return pjrt::open(uri.name, uri.options);
   if (uri.scheme == "xla") {
-    const auto known = std::ranges::find(known_engines(), uri.name, &KnownEngine::platform);
-    if (known != known_engines().end() && !uri.name.empty()) {
+    const auto known = std::ranges::find(known_engines(), "xla:" + uri.name, &KnownEngine::uri);
+    if (known != known_engines().end()) {
       return (uri.name == "cpu" ? pjrt::open_cpu : pjrt::open)(library_of(*known), uri.options);
     }
     if (auto plugin = registered_plugins().extract(uri.name)) {
@@ -136,7 +174,7 @@ std::unique_ptr<engine::Engine> detail::open_engine(const DeviceUri& uri) {
   }
   std::vector<std::string> choices;
   for (const EngineInfo& engine : list_engines()) {
-    if (!engine.uri.empty()) choices.push_back(engine.uri);
+    if (!engine.uri.empty()) choices.push_back(engine.uri == "iree:" ? "iree:DRIVER" : engine.uri);
   }
   fail(ErrorCode::not_found, "there is no such platform; use {} or pjrt:PATH", joined(choices));
 }
@@ -154,9 +192,8 @@ std::vector<EngineInfo> list_engines() {
   const auto folders = engine_search_path();
   std::vector<EngineInfo> engines;
   for (const KnownEngine& engine : known_engines()) {
-    engines.push_back({std::string(engine.name),
-                       engine.platform.empty() ? "" : formatted("xla:{}", engine.platform),
-                       std::string(engine.is_pinned ? engine.package : ""), find_library(engine, folders)});
+    engines.push_back({std::string(engine.name), std::string(engine.uri),
+                       engine.is_pinned ? engine.package : "", find_library(engine, folders)});
   }
   for (const auto& [name, plugin] : registered_plugins()) {
     engines.push_back({"xla-" + name, "xla:" + name, "", plugin.library});
@@ -170,7 +207,7 @@ void register_plugin(std::string_view name, const fs::path& library, const Optio
         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string_view::npos) {
       fail(ErrorCode::invalid_argument, "a name has only lower-case letters, digits, '_' and '-'");
     }
-    if (std::ranges::count(known_engines(), name, &KnownEngine::platform) > 0) {
+    if (std::ranges::count(known_engines(), formatted("xla:{}", name), &KnownEngine::uri) > 0) {
       fail(ErrorCode::invalid_argument, "that name is built in; choose another, or set HILO_ENGINES_DIR");
     }
     if (!fs::is_regular_file(library))

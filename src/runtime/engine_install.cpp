@@ -32,11 +32,12 @@ void download(const KnownEngine& engine, const fs::path& target) {
   const auto python = find_program("python3");
   if (!python)
     fail(ErrorCode::not_found, "pip downloads engines, but there is no python3 on PATH; install it and pip");
-  const ChildOutcome outcome = run_child(
-      {.program = *python,
-       .arguments = {"-I", "-m", "pip", "install", "--quiet", "--no-input", "--no-deps", "--no-compile",
-                     "--only-binary=:all:", "--target", target, std::string(engine.package)},
-       .time_limit = std::chrono::hours(2)});
+  Command pip{.program = *python,
+              .arguments = {"-I", "-m", "pip", "install", "--quiet", "--no-input", "--no-deps",
+                            "--no-compile", "--only-binary=:all:", "--target", target},
+              .time_limit = std::chrono::hours(2)};
+  for (const std::string_view package : split(engine.package, ' ')) pip.arguments.emplace_back(package);
+  const ChildOutcome outcome = run_child(pip);
   if (outcome.timed_out || outcome.signal || outcome.exit_status.value_or(0) != 0 ||
       !engine.find_in(target)) {
     fail(ErrorCode::io, "pip could not fetch {} (it {}): {}", engine.package, outcome.describe_end(),

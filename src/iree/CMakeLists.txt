@@ -1,0 +1,22 @@
+target_sources(hilo_objects PRIVATE
+  compiler.cpp
+  devices.cpp
+  diagnostics.cpp
+  engine.cpp
+  extension.cpp
+  flags.cpp
+  function.cpp
+  hal.cpp
+  host_calls.cpp
+  host_imports.cpp
+  installation.cpp
+  interface.cpp
+  libpython.cpp
+  memory.cpp
+  python.cpp
+  source.cpp
+  vm.cpp)
+
+set_property(SOURCE installation.cpp TARGET_DIRECTORY hilo_objects
+  PROPERTY COMPILE_DEFINITIONS HILO_IREE_RELEASE="${HILO_IREE_RELEASE}")
+set_property(SOURCE hal.cpp TARGET_DIRECTORY hilo_objects PROPERTY COMPILE_OPTIONS -isystem "${HILO_DLPACK_INCLUDE}")

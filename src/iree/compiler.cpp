@@ -1,0 +1,139 @@
+#include "iree/compiler.hpp"
+
+#include <algorithm>
+
+#include "core/child_process.hpp"
+#include "core/fail.hpp"
+#include "core/files.hpp"
+#include "core/folders.hpp"
+#include "formats/vmfb.hpp"
+#include "iree/diagnostics.hpp"
+
+namespace hilo::iree {
+namespace {
+
+namespace fs = std::filesystem;
+using Clock = std::chrono::steady_clock;
+
+// Holds the source, the result and the linker's files, which a compiler that dies would leave behind.
+class WorkFolder {
+ public:
+  WorkFolder() {
+    // The compiler hands its files' names to a shell, unquoted.
+    std::string parent = environment_variable("TMPDIR").value_or("/tmp");
+    const auto is_plain = [](unsigned char letter) {
+      return std::isalnum(letter) != 0 ||
+             std::string_view("/._-+").find(static_cast<char>(letter)) != std::string::npos;
+    };
+    if (std::error_code ignored; !std::ranges::all_of(parent, is_plain) || !fs::is_directory(parent, ignored))
+      parent = "/tmp";
+    std::string pattern = parent + "/hilo-iree-XXXXXX";
+    if (mkdtemp(pattern.data()) == nullptr) fail_with_errno(errno, "make a folder in " + in_quotes(parent));
+    path_ = pattern;
+  }
+  WorkFolder(const WorkFolder&) = delete;
+  WorkFolder& operator=(const WorkFolder&) = delete;
+  ~WorkFolder() {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+  }
+
+  const fs::path& path() const noexcept { return path_; }
+  fs::path source() const { return path_ / "program.mlir"; }
+  fs::path result() const { return path_ / "program.vmfb"; }
+
+ private:
+  fs::path path_;
+};
+
+// Through a link in the work folder, since the shell gets this path unquoted too.
+std::optional<std::string> linker_beside(const fs::path& compiler, const WorkFolder& folder) {
+  const fs::path linker = fs::absolute(compiler).parent_path() / "iree-lld";
+  if (!fs::exists(linker)) return std::nullopt;
+  fs::create_symlink(linker, folder.path() / "iree-lld");
+  return folder.path() / "iree-lld";
+}
+
+bool has_flag(const Flags& flags, std::string_view name) {
+  return std::ranges::any_of(flags,
+                             [&](std::string_view flag) { return flag.find(name) != std::string::npos; });
+}
+
+// Where the host ignores SIGCHLD there is no status, so a whole file is the sign of success.
+std::optional<SharedBytes> result_of(const ChildOutcome& outcome, const WorkFolder& folder) {
+  if (outcome.timed_out || outcome.signal || outcome.exit_status.value_or(0) != 0) return std::nullopt;
+  SharedBytes code;
+  const bool is_whole = succeeds([&] {
+    code = read_file(folder.result());
+    formats::read_vmfb(code);
+  });
+  return is_whole ? std::optional(code) : std::nullopt;
+}
+
+}  // namespace
+
+Compiler::Compiler(const fs::path& installed, const CodeTarget& target, const CompileOptions& options)
+    : program_(options.iree.compiler.empty() ? installed : fs::path(options.iree.compiler)),
+      is_installed_one_(options.iree.compiler.empty()),
+      recipe_(target, options.iree),
+      time_limit_(options.time_limit) {
+  if (!is_installed_one_ && !program_.has_parent_path())
+    program_ = find_program(program_.native()).value_or(program_);
+}
+
+std::string Compiler::settings() const {
+  std::string text = joined(recipe_.flags, "\n") + "\n\n" + joined(recipe_.tuning, "\n");
+  if (is_installed_one_) return text;
+  std::error_code ignored;
+  return formatted("{}\n\n{} {}", text, fs::absolute(program_, ignored),
+                   fs::last_write_time(program_, ignored).time_since_epoch().count());
+}
+
+SharedBytes Compiler::compile(const SharedBytes& source) const {
+  if (program_.empty()) {
+    fail(ErrorCode::not_found,
+         "IREE's runtime is installed, but not its compiler; get both with `hilo engines install iree`");
+  }
+  const WorkFolder folder;
+  AtomicFile file(folder.source(), AtomicFile::Durability::disposable);
+  file.write(source.span());
+  file.commit();
+
+  Flags flags = recipe_.flags;
+  const auto linker = linker_beside(program_, folder);
+  if (linker && recipe_.target.backend == Backend::cpu && !has_flag(flags, "-linker-path")) {
+    flags.push_back("--iree-llvmcpu-embedded-linker-path=" + *linker);
+    flags.push_back("--iree-llvmcpu-wasm-linker-path=" + *linker);
+  }
+  Flags tuning = recipe_.tuning;
+  bool may_relink = linker && recipe_.may_use_system_library;
+
+  for (const auto started = Clock::now();;) {
+    Flags arguments{folder.source(), "-o", folder.result()};
+    arguments.insert(arguments.end(), tuning.begin(), tuning.end());
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    const ChildOutcome outcome =
+        run_child({.program = program_,
+                   .arguments = std::move(arguments),
+                   .environment = {{"TMPDIR", folder.path()}, {"LLVM_DISABLE_SYMBOLIZATION", "1"}},
+                   .time_limit = time_limit_ - std::chrono::duration_cast<std::chrono::milliseconds>(
+                                                   Clock::now() - started)});
+    if (auto code = result_of(outcome, folder)) return *code;
+    if (outcome.timed_out) {
+      fail(ErrorCode::deadline_exceeded, "the compiler was stopped after its time limit of {} ms",
+           time_limit_.count());
+    }
+    if (may_relink && lacks_a_symbol(outcome)) {
+      // IREE's own kind of library has no libm, which most functions of f64 need.
+      may_relink = false;
+      flags.emplace_back("--iree-llvmcpu-link-embedded=false");
+      flags.push_back(formatted("--iree-llvmcpu-system-linker-path={} -flavor gnu", *linker));
+    } else if (!tuning.empty() && !refuses_flags(outcome)) {
+      tuning.clear();
+    } else {
+      throw compiler_error(outcome, folder.path().native() + '/');
+    }
+  }
+}
+
+}  // namespace hilo::iree

@@ -1,0 +1,28 @@
+// Rewriting a module into what IREE compiles, and computes rightly.
+#pragma once
+
+#include <string>
+
+#include "ir/module.hpp"
+
+namespace hilo::passes {
+
+struct IreeTarget {
+  enum class Backend { cpu, vulkan, metal, cuda, hip, other };
+
+  Backend backend;
+  /// For the CPU "x86_64", "aarch64", "riscv64" or "wasm32"; else IREE's name for the GPU, such as "llvmpipe"
+  /// or "sm_80". Empty for IREE's baseline, which on Vulkan has 32-bit types only.
+  std::string architecture;
+};
+
+/// `main` is the only public function, with static shapes and no tuples in its signature. Host calls are
+/// calls of declarations, and IREE keeps those in order.
+///
+/// Tokens leave the signature of `main`. Any other argument or result of `main` or of a declaration stays in
+/// its place, and may take another type only if that has the very same bytes in a `Tensor`'s form.
+///
+/// Throws `unsupported`, naming the op, for what IREE would get wrong.
+void adapt_to_iree(ir::Module& module, const IreeTarget& target);
+
+}  // namespace hilo::passes
