@@ -3,12 +3,15 @@
 #include "engine/host_call.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
+#include <utility>
 
 #include "core/bytes.hpp"
 #include "core/completion.hpp"
 #include "core/denormals.hpp"
 #include "core/fail.hpp"
+#include "core/processor.hpp"
 #include "engine/nesting.hpp"
 
 namespace hilo {
@@ -46,26 +49,80 @@ bool holds_reals(const HostAttribute& attribute) {
 template <class T>
 std::vector<T> numbers_in(const HostAttribute& attribute) {
   const auto count = static_cast<std::int64_t>(attribute.bytes.size() / byte_width(*attribute.dtype));
+  if (*attribute.dtype == dtype_of<T>()) {
+    std::vector<T> numbers(count);
+    copy_bytes(attribute.bytes, reinterpret_cast<std::byte*>(numbers.data()));
+    return numbers;
+  }
   const Tensor stored = Tensor::borrow(Type(*attribute.dtype, {count}), attribute.bytes);
   return stored.cast(dtype_of<T>()).template to_vector<T>();
 }
 
-// Tasks that start late find nothing left to claim, and then touch only this.
-struct ParallelLoop {
-  void claim_until_none_is_left() {
-    for (std::size_t index = next++; index < count; index = next++) {
-      auto error = has_failed ? std::nullopt : failure_of([&] { (*task)(index); });
-      if (error && !has_failed.exchange(true)) failure = std::move(error);
-      if (++ended == count) ended.notify_one();
-    }
+// Waking a sleeping thread takes about this long, and so does many a whole kernel.
+constexpr std::chrono::microseconds worth_spinning(60);
+
+template <class Condition>
+bool spin_until(const Condition& holds) {
+  for (const auto end = std::chrono::steady_clock::now() + worth_spinning; !holds();) {
+    if (std::chrono::steady_clock::now() > end) return false;
+    spin_pause();
   }
+  return true;
+}
+
+// A helper that starts late finds nothing left to claim, and then touches only this. One that has finished
+// stays for a moment, in case the same thread starts another loop.
+struct ParallelLoop {
+  void perform(std::size_t index) {
+    auto error = has_failed ? std::nullopt : failure_of([&] { (*task)(index); });
+    if (error && !has_failed.exchange(true)) failure = std::move(error);
+    if (++ended == count) ended.notify_one();
+  }
+
+  void claim_until_none_is_left() {
+    for (std::size_t index = next++; index < count; index = next++) perform(index);
+  }
+
+  /// Returns the loop to help with next, or null.
+  std::shared_ptr<ParallelLoop> help() {
+    const bool may_stay = change_staying(1);
+    {
+      const DenormalScope same_arithmetic(flushes);
+      const detail::NestingScope same_depth(depth);
+      claim_until_none_is_left();
+    }
+    if (!may_stay) return nullptr;
+    const bool is_needed = spin_until([&] { return staying == handed_over; }) || !change_staying(-1);
+    return is_needed ? successor : nullptr;
+  }
+
+  /// Fails once the helpers have been handed over.
+  bool change_staying(int change) {
+    int seen = staying;
+    while (seen != handed_over && !staying.compare_exchange_weak(seen, seen + change)) spin_pause();
+    return seen != handed_over;
+  }
+
+  /// Sends the helpers that are still here to `loop`, and says how many they are.
+  std::size_t hand_over_to(std::shared_ptr<ParallelLoop> loop) {
+    successor = std::move(loop);
+    const int helpers = staying.exchange(handed_over);
+    if (helpers == 0) successor.reset();  // A helper that never starts must not keep every later loop alive.
+    return static_cast<std::size_t>(helpers);
+  }
+
+  static constexpr int handed_over = -1;
 
   const std::function<void(std::size_t)>* task = nullptr;
   std::size_t count = 0;
-  std::atomic<std::size_t> next = 0;
+  bool flushes = DenormalScope::is_flushing();
+  int depth = detail::NestingScope::current();
+  std::atomic<std::size_t> next = 1;
   std::atomic<std::size_t> ended = 0;
   std::atomic<bool> has_failed = false;
   std::optional<Error> failure;
+  std::atomic<int> staying = 0;
+  std::shared_ptr<ParallelLoop> successor;
 };
 
 }  // namespace
@@ -130,23 +187,27 @@ std::vector<double> HostCall::reals(std::string_view attribute) const {
 std::size_t HostCall::thread_count() const { return frame_.thread_count(); }
 
 // This thread claims indices too, and waits only for those that others have begun, so a busy pool cannot
-// hold it up.
+// hold it up. It always takes the first, so that from loop to loop the same data meets the same cache.
 void HostCall::parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) const {
+  if (count == 0) return;
   if (count == 1) return task(0);
   const auto loop = std::make_shared<ParallelLoop>();
   loop->task = &task;
   loop->count = count;
+  thread_local std::shared_ptr<ParallelLoop> last_loop;
   failure_of([&] {
-    for (std::size_t helpers = std::min(count, thread_count()); helpers > 1; --helpers) {
-      frame_.schedule(
-          [loop, flushes = DenormalScope::is_flushing(), depth = detail::NestingScope::current()] {
-            const DenormalScope same_arithmetic(flushes);
-            const detail::NestingScope same_depth(depth);
-            loop->claim_until_none_is_left();
-          });
+    const std::size_t threads = std::min(count, thread_count());
+    if (threads <= 1) return;
+    const auto previous = std::exchange(last_loop, loop);
+    for (std::size_t busy = 1 + (previous ? previous->hand_over_to(loop) : 0); busy < threads; ++busy) {
+      frame_.schedule([current = loop]() mutable {
+        while (current) current = current->help();
+      });
     }
   });
+  loop->perform(0);
   loop->claim_until_none_is_left();
+  spin_until([&] { return loop->ended == count; });
   for (std::size_t seen = loop->ended; seen < count; seen = loop->ended) loop->ended.wait(seen);
   if (loop->failure) throw Error(*loop->failure);
 }
