@@ -4,4 +4,5 @@ target_sources(hilo_objects PRIVATE
   registry.cpp
   special_functions.cpp)
 
+add_subdirectory(fused)
 add_subdirectory(lapack)

@@ -1,3 +1,4 @@
+#include "kernels/fused/targets.hpp"
 #include "kernels/lapack/targets.hpp"
 #include "kernels/registry.hpp"
 #include "kernels/special_functions.hpp"
@@ -6,6 +7,7 @@ namespace hilo::kernels {
 
 NamedKernels built_in_kernels() {
   NamedKernels kernels;
+  fused::add_targets(kernels);
   lapack::add_targets(kernels);
   add_special_functions(kernels);
   return kernels;

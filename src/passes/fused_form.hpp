@@ -60,7 +60,8 @@ inline constexpr std::string_view average_pool_target = "hilo.average_pool";
 ///   operands    q, k, v, [bias], [mask: i1]: any shapes, and one array may serve as several
 ///   result      product(batch) * queries * value_depth elements
 ///   attributes  batch: 0 to 6 sizes; queries, keys, depth, value_depth; [scale: real, 1]; [bias]; [mask];
-///               [fill: real, minus infinity]; [zero_empty_rows];
+///               [fill: real, minus infinity]; [bias_last: the bias is added after the select];
+///               [zero_empty_rows];
 ///               q_strides, k_strides, v_strides, result_strides, [bias_strides], [mask_strides];
 ///               [q_offset], [k_offset], [v_offset], [bias_offset], [mask_offset]
 /// An array's element is at its offset plus the sum of indices times strides, in elements. There is a stride
