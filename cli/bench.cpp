@@ -179,7 +179,7 @@ Json profile_json(const ProfileSummary& profile) {
 // What ends with the first call, which compiles if the shapes are symbolic.
 RepeatedCall set_up(const BenchFlags& flags) {
   const Inputs inputs(flags.inputs);
-  const Executable executable = flags.build.build();
+  const Executable executable = flags.build.build(inputs);
   RepeatedCall call(executable,
                     inputs.empty() ? made_up_arguments(executable) : inputs.upload_for(executable));
   const Progress progress("running");

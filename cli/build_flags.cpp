@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <hilo/device.hpp>
+#include <hilo/error.hpp>
+#include <hilo/weights.hpp>
 
 #include "console.hpp"
 
@@ -25,6 +27,13 @@ KernelFlag parse_kernel(const std::string& text) {
   return {text.substr(0, colon), text.substr(colon + 1, equals - colon - 1), text.substr(equals + 1)};
 }
 
+Precision parse_precision(const std::string& name) {
+  if (name.empty() || name == "f32") return Precision::f32;
+  if (name == "bf16") return Precision::bf16;
+  if (name == "int8") return Precision::int8;
+  throw UsageError("--precision takes f32, bf16 or int8, but got " + in_quotes(name));
+}
+
 }  // namespace
 
 const char* const program_help = "StableHLO text or bytecode, a jax.export file, or a .hilo bundle";
@@ -35,6 +44,11 @@ Flag device_flag(std::string& uri) {
 
 void BuildFlags::declare(std::vector<Flag>& flags) {
   flags.push_back({"PROGRAM", &program_, "", program_help, true});
+  flags.push_back({"--weights", &weights_, "FILE",
+                   "Bind arguments by name from safetensors, their index, or .npz; may be repeated"});
+  flags.push_back(
+      {"--precision", &precision_, "NAME", "How fused kernels hold weights: f32 (default), bf16 or int8"});
+  flags.push_back({"--no-fusion", &no_fusion_, "", "Leave all work to the engine, with no fused kernels"});
   flags.push_back(device_flag(device_));
   flags.push_back(
       {"--function", &function_, "NAME", "A public function, or vjp for an export's VJP (default: main)"});
@@ -46,16 +60,39 @@ void BuildFlags::declare(std::vector<Flag>& flags) {
       {"--kernel", &kernels_, "LIB:SYMBOL=TARGET", "Handle a custom call from a library; may be repeated"});
 }
 
-Executable BuildFlags::build(std::vector<Shape> shapes) const {
-  CompileOptions options{
-      .function = function_, .shapes = std::move(shapes), .ignore_platform = ignore_platform_};
+Program BuildFlags::with_weights(const Program& program, const Inputs& inputs) const {
+  if (weights_.empty()) {
+    // CompileOptions cannot tell f32 from no choice, but binding anew undoes a bundle's.
+    const bool is_raised = precision_ == "f32" && weights_info(program).precision != Precision::f32;
+    return is_raised ? program.bind(Weights().partial()) : program;
+  }
+  const Progress progress("reading the weights");
+  Weights weights = Weights().except(inputs.names());
+  for (const std::string& path : weights_) weights = weights.with(Weights::load(path));
+  try {
+    return program.bind(weights, function_);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::not_found || inputs.empty()) throw;
+    // What no key matches is not missing if there is an --input for it.
+    Program bound = program.bind(weights.partial(), function_);
+    if (bound.signature(function_).arguments.size() != inputs.count()) throw;
+    return bound;
+  }
+}
+
+Executable BuildFlags::build(const Inputs& inputs, std::vector<Shape> shapes) const {
+  CompileOptions options{.function = function_,
+                         .shapes = std::move(shapes),
+                         .ignore_platform = ignore_platform_,
+                         .fuse = !no_fusion_,
+                         .precision = parse_precision(precision_)};
   for (const std::string& option : xla_options_) {
     const auto [key, value] = split_setting("--xla-option", "KEY=VALUE", option);
     options.xla[key] = value;
   }
   std::vector<KernelFlag> kernels(kernels_.size());
   std::ranges::transform(kernels_, kernels.begin(), parse_kernel);
-  const Program program = load_program(program_);
+  const Program program = with_weights(load_program(program_), inputs);
   const Device device = Device::open(device_);
   for (const auto& [library, symbol, target] : kernels)
     load_kernel(library, symbol, target, device.platform());

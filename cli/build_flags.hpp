@@ -8,22 +8,28 @@
 #include <vector>
 
 #include "command.hpp"
+#include "input_flags.hpp"
 
 namespace hilo::cli {
 
 class BuildFlags {
  public:
   void declare(std::vector<Flag>& flags);
-  /// Loads the program, opens the device and compiles.
-  Executable build(std::vector<Shape> shapes = {}) const;
+  /// Loads the program, binds its weights but for those that `inputs` give, opens the device and compiles.
+  Executable build(const Inputs& inputs, std::vector<Shape> shapes = {}) const;
 
  private:
+  Program with_weights(const Program& program, const Inputs& inputs) const;
+
   std::string program_;
   std::string device_;
   std::string function_;
   std::vector<std::string> xla_options_;
   std::vector<std::string> kernels_;
+  std::vector<std::string> weights_;
+  std::string precision_;
   bool ignore_platform_ = false;
+  bool no_fusion_ = false;
 };
 
 /// What `--help` says of a PROGRAM.

@@ -14,6 +14,7 @@ struct CompileFlags {
   BuildFlags build;
   std::string output;
   std::vector<std::string> shapes;
+  BundleOptions bundle;
 };
 
 std::set<std::int64_t> parse_sizes(const std::string& list) {
@@ -57,14 +58,14 @@ Status compile_to_file(const CompileFlags& flags) {
     throw Error(ErrorCode::invalid_argument,
                 "cannot tell what to write to " + in_quotes(flags.output) + "; end its name in .hilo");
   }
-  const Executable executable = flags.build.build(parse_shapes(flags.shapes));
+  const Executable executable = flags.build.build(Inputs(InputFlags()), parse_shapes(flags.shapes));
   if (flags.shapes.empty() && has_symbolic_shapes(executable)) {
     report(
         "the program has symbolic shapes, and each is compiled when it is first run unless --shape lists it");
   }
   const Uninterrupted uninterrupted;
   const Progress progress("writing " + printable(flags.output));
-  executable.save(flags.output);
+  executable.save(flags.output, flags.bundle);
   return Status::done;
 }
 
@@ -76,11 +77,13 @@ Command compile_command() {
                   .summary = "Compile a program into a bundle that starts without compiling",
                   .examples = R"(Examples:
   hilo compile model.mlir -o model.hilo
-  hilo compile model.jax -o model.hilo --shape b=1,8,32 --shape t=128
+  hilo compile model.jax --weights model.safetensors -o model.hilo --shape b=1,8,32 --shape t=128
   hilo compile model.mlir -o model.hilo --xla-option xla_cpu_prefer_vector_width=512)",
                   .flags = {{"-o,--output", &flags->output, "FILE", "The .hilo bundle to write", true},
                             {"--shape", &flags->shapes, "NAME=N,...",
-                             "Sizes of a symbolic dimension; repeated flags multiply"}},
+                             "Sizes of a symbolic dimension; repeated flags multiply"},
+                            {"--store-prepared", &flags->bundle.prepared_weights, "",
+                             "Also store the prepared weights, so that a start needs no cache"}},
                   .action = [flags] { return compile_to_file(*flags); }};
   flags->build.declare(command.flags);
   return command;

@@ -25,7 +25,7 @@ Tensor load_argument(const ArraySource& source, const Type& wanted) {
 }  // namespace
 
 void InputFlags::declare(std::vector<Flag>& flags) {
-  flags.push_back({"--input", &inputs, "ARRAY", "The next argument that --set left open; one for each"});
+  flags.push_back({"--input", &inputs, "ARRAY", "The next argument that --set and --weights left open"});
   flags.push_back({"--set", &named, "NAME=ARRAY", "The argument of that name, as 'hilo inspect' shows it"});
 }
 
@@ -34,6 +34,13 @@ Inputs::Inputs(const InputFlags& flags) : positional_(flags.inputs.begin(), flag
     const auto [name, array] = split_setting("--set", "NAME=ARRAY", setting);
     named_.emplace_back(name, array);
   }
+}
+
+std::vector<std::string> Inputs::names() const {
+  std::vector<std::string> names;
+  names.reserve(named_.size());
+  for (const auto& [name, source] : named_) names.push_back(name);
+  return names;
 }
 
 std::vector<const ArraySource*> Inputs::assign_to(const Signature& signature) const {

@@ -23,6 +23,9 @@ class Inputs {
   explicit Inputs(const InputFlags& flags);
 
   bool empty() const noexcept { return positional_.empty() && named_.empty(); }
+  std::size_t count() const noexcept { return positional_.size() + named_.size(); }
+  /// Those that --set gives.
+  std::vector<std::string> names() const;
   /// One buffer per argument of `executable`, on its device.
   std::vector<Buffer> upload_for(const Executable& executable) const;
 

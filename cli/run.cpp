@@ -40,7 +40,7 @@ void save(const std::vector<std::string>& outputs, const std::vector<NamedTensor
 Status run(const RunFlags& flags) {
   const Inputs inputs(flags.inputs);
   const std::vector<ArraySource> expected(flags.expected.begin(), flags.expected.end());
-  const Executable executable = flags.build.build();
+  const Executable executable = flags.build.build(inputs);
   const std::vector<Parameter>& declared = executable.signature().results;
   const std::vector<Buffer> arguments = inputs.upload_for(executable);
   if (!expected.empty() && expected.size() != declared.size()) {
@@ -76,6 +76,7 @@ Command run_command() {
                   .summary = "Run a program once, and print, save or check its results",
                   .examples = concat(array_help, R"(Examples:
   hilo run add.mlir --input 2x2xf32=1,2,3,4 --input f32=10
+  hilo run model.jax --weights model.safetensors --input x.npy
   hilo run model.hilo --input x.npy --output scores.npy
   hilo run step.jax --set rate=f32=0.1 --input state.npy --output results.npz --device xla:cuda
   hilo run model.mlir --input x.npy --expect y.npy --rtol 1e-3)"),

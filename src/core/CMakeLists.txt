@@ -13,6 +13,7 @@ target_sources(hilo_objects PRIVATE
   float_codec.cpp
   folders.cpp
   layout.cpp
+  mapping.cpp
   names.cpp
   processor.cpp
   recorder.cpp

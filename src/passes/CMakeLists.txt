@@ -18,3 +18,4 @@ target_sources(hilo_objects PRIVATE
   specialize_walk.cpp)
 
 add_subdirectory(fusion)
+add_subdirectory(weights)

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "core/environment.hpp"
+#include "core/fail.hpp"
 #include "core/processor.hpp"
 #include "core/text.hpp"
 #include "pjrt/client_options.hpp"
 #include "pjrt/cpu_function.hpp"
+#include "pjrt/ffi.hpp"
 #include "pjrt/helper.hpp"
 #include "pjrt/stablehlo.hpp"
 
@@ -27,6 +29,9 @@ class CpuEngine final : public engine::Engine {
   CpuEngine(const ClientConfig& config, int device_count) : lanes_(config), device_count_(device_count) {}
 
   const std::string& platform() const noexcept override { return client().platform(); }
+  bool suits_fused_kernels() const noexcept override {
+    return succeeds([&] { client().ffi().require(); });
+  }
 
   std::vector<engine::DeviceInfo> devices() const override {
     std::vector list(device_count_, client().describe(client().devices().front()));

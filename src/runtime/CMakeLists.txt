@@ -1,5 +1,6 @@
 target_sources(hilo_objects PRIVATE
   background_task.cpp
+  bind.cpp
   buffer.cpp
   buffer_state.cpp
   call.cpp
@@ -15,9 +16,11 @@ target_sources(hilo_objects PRIVATE
   event.cpp
   executable.cpp
   feeds.cpp
+  fixed_arguments.cpp
   host_run.cpp
   jit.cpp
   lowering.cpp
+  match_weights.cpp
   module_source.cpp
   program.cpp
   traced_call.cpp
@@ -26,7 +29,8 @@ target_sources(hilo_objects PRIVATE
   run.cpp
   sharing.cpp
   variant.cpp
-  variant_set.cpp)
+  variant_set.cpp
+  weight_plan.cpp)
 
 set_property(SOURCE engine_catalog.cpp TARGET_DIRECTORY hilo_objects
   PROPERTY COMPILE_DEFINITIONS HILO_XLA_CPU_PACKAGE="${HILO_XLA_CPU_PACKAGE}"

@@ -101,6 +101,8 @@ class Call {
   void run(HostRun* host, const Take& take) {
     const engine::Function& compiled = function();
     const formats::Wiring& wiring = variant_->wiring();
+    if (const detail::FixedArguments* fixed = variant_->fixed())
+      fixed_ = in_step("preparing the weights of", [&] { return fixed->on(*device_); });
     auto inputs = arena_.list<engine::Input>(wiring.arguments.size());
     for (const ArgumentSource& source : wiring.arguments) inputs.push_back(input(source));
 
@@ -192,6 +194,7 @@ class Call {
 
   engine::Input input(const ArgumentSource& source) {
     if (source.kind == ArgumentSource::Kind::token) return {};
+    if (source.kind == ArgumentSource::Kind::fixed) return {fixed_[source.number], false};
     if (source.kind == ArgumentSource::Kind::platform_index) {
       platform_index_ =
           device_->engine.upload(Tensor::scalar(static_cast<std::int32_t>(source.number)), device_->index);
@@ -206,6 +209,7 @@ class Call {
   const Variant* variant_;
   DeviceState* device_ = variants_.device().get();
   std::unique_ptr<engine::Memory> platform_index_;
+  std::span<engine::Memory* const> fixed_;
   Arena arena_;
   Arena::List<Held> held_;
 };

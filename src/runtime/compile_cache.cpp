@@ -139,6 +139,8 @@ formats::BundledExecutable detail::bundled(const CompiledFunction& compiled, con
       function.code()};
 }
 
+std::size_t detail::disk_cache_limit() noexcept { return shared().disk_limit; }
+
 CacheInfo cache_info() {
   const auto [entries, bytes] = detail::disk_cache::usage();
   return {.directory = cache_folder().value_or(""),

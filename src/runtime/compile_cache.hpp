@@ -20,6 +20,9 @@ struct CompiledFunction {
 /// The function as a bundle stores it, under the engine's own signature.
 formats::BundledExecutable bundled(const CompiledFunction& compiled, const engine::Target& target);
 
+/// As `set_cache_limits` last set it.
+std::size_t disk_cache_limit() noexcept;
+
 /// One client's compiled functions, by fingerprint: in memory, else on disk, else from the compiler.
 class CompileCache {
  public:

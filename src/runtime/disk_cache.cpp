@@ -9,13 +9,15 @@
 #include "core/fail.hpp"
 #include "core/files.hpp"
 #include "core/folders.hpp"
+#include "core/mapping.hpp"
 
 namespace hilo::detail::disk_cache {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view folder_name = "executables";
+constexpr std::string_view code_folder = "executables";
+constexpr std::string_view array_folder = "weights";
 constexpr std::string_view extension = ".hilo";
 
 // A partial file this old was left by a process that was killed.
@@ -29,7 +31,10 @@ struct Entry {
 
 std::vector<fs::path> files() {
   const auto root = cache_folder();
-  return root ? entries_of(*root / folder_name) : std::vector<fs::path>();
+  if (!root) return {};
+  std::vector<fs::path> paths = entries_of(*root / code_folder);
+  std::ranges::move(entries_of(*root / array_folder), std::back_inserter(paths));
+  return paths;
 }
 
 // Another process may remove an entry at any moment.
@@ -54,6 +59,61 @@ void remove_abandoned_among(const std::vector<fs::path>& paths) {
   }
 }
 
+std::optional<fs::path> path_of(std::string_view folder_name, const std::string& key) {
+  const auto folder = trusted_cache_folder(folder_name);
+  return folder ? std::optional(*folder / formatted("{}{}", key, extension)) : std::nullopt;
+}
+
+// It fails, harmlessly, if the cache is read-only.
+void mark_as_used(const fs::path& path) { utimensat(AT_FDCWD, path.c_str(), nullptr, 0); }
+
+void write_entry(const fs::path& path, const formats::Bundle& entry) {
+  succeeds([&] {
+    AtomicFile file(path, AtomicFile::Durability::disposable);
+    formats::write_bundle(entry, [&](std::span<const std::byte> bytes) { file.write(bytes); });
+    file.commit();
+  });
+}
+
+}  // namespace
+
+std::optional<SharedBytes> find(const std::string& fingerprint) {
+  const auto path = path_of(code_folder, fingerprint);
+  formats::Bundle bundle;
+  if (!path || !succeeds([&] { bundle = formats::read_bundle(read_file(*path), path->native()); }))
+    return std::nullopt;
+  if (bundle.executables.size() != 1 || bundle.executables.front().fingerprint != fingerprint)
+    return std::nullopt;
+  mark_as_used(*path);
+  return bundle.executables.front().code;
+}
+
+void store(const formats::BundledExecutable& executable, std::size_t limit_bytes) {
+  const auto path = path_of(code_folder, executable.fingerprint);
+  if (!path || executable.code.empty() || executable.code.size() > limit_bytes) return;
+  write_entry(*path, {.executables = {executable}});
+  trim_to(limit_bytes);
+}
+
+std::optional<Tensor> find_array(const std::string& key, const Type& type) {
+  constexpr std::size_t worth_mapping = std::size_t{64} << 10;
+  const auto path = path_of(array_folder, key);
+  std::optional<Tensor> found;
+  if (!path) return found;
+  succeeds([&] {
+    const SharedBytes file = type.byte_size() < worth_mapping ? read_file(*path) : map_file(*path);
+    const formats::ArraysByKey arrays = formats::read_bundle(file, path->native()).arrays;
+    if (arrays.contains(key) && arrays.at(key)->type() == type) found = arrays.at(key)->read();
+  });
+  if (found) mark_as_used(*path);
+  return found;
+}
+
+void store_array(const std::string& key, const Tensor& tensor) {
+  if (const auto path = path_of(array_folder, key))
+    write_entry(*path, {.arrays = {{key, std::make_shared<formats::StoredArray>(tensor, key)}}});
+}
+
 void trim_to(std::size_t limit_bytes) {
   const auto paths = files();
   remove_abandoned_among(paths);
@@ -65,36 +125,6 @@ void trim_to(std::size_t limit_bytes) {
     total += entry.size;
     if (total > limit_bytes) fs::remove(entry.path, ignored);
   }
-}
-
-std::optional<fs::path> path_of(const std::string& fingerprint) {
-  const auto folder = trusted_cache_folder(folder_name);
-  return folder ? std::optional(*folder / formatted("{}{}", fingerprint, extension)) : std::nullopt;
-}
-
-}  // namespace
-
-std::optional<SharedBytes> find(const std::string& fingerprint) {
-  const auto path = path_of(fingerprint);
-  formats::Bundle bundle;
-  if (!path || !succeeds([&] { bundle = formats::read_bundle(read_file(*path)); })) return std::nullopt;
-  if (bundle.executables.size() != 1 || bundle.executables.front().fingerprint != fingerprint)
-    return std::nullopt;
-  utimensat(AT_FDCWD, path->c_str(), nullptr, 0);  // Marks it as used, unless the cache is read-only.
-  return bundle.executables.front().code;
-}
-
-void store(const formats::BundledExecutable& executable, std::size_t limit_bytes) {
-  const auto path = path_of(executable.fingerprint);
-  if (!path || executable.code.empty() || executable.code.size() > limit_bytes) return;
-  succeeds([&] {
-    AtomicFile file(*path, AtomicFile::Durability::disposable);
-    formats::Bundle entry;
-    entry.executables = {executable};
-    formats::write_bundle(entry, [&](std::span<const std::byte> bytes) { file.write(bytes); });
-    file.commit();
-  });
-  trim_to(limit_bytes);
 }
 
 Usage usage() {

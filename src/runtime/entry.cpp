@@ -93,6 +93,15 @@ void require_same_type(const Parameter& in_export, const Parameter& in_module) {
                            in_export.type, in_module.type));
 }
 
+// `position` counts the leaves so far. Returns whether any under this node is left to the caller.
+bool prune(Tree& node, const BoundWeights& weights, std::size_t& position) {
+  const std::size_t first = position;
+  bool is_open = node.kind == Tree::Kind::leaf && weights.at(position++) == nullptr;
+  for (Tree& child : node.children) is_open = prune(child, weights, position) || is_open;
+  if (!is_open && position > first) node = {Tree::Kind::none, node.key};
+  return is_open;
+}
+
 }  // namespace
 
 std::vector<std::string> function_names(const ProgramState& program) {
@@ -132,7 +141,9 @@ Located locate(const ProgramState& program, std::string_view function) {
 }
 
 Entry::Entry(const ProgramState& program, std::string_view name)
-    : name_(name.empty() ? program.bundle.options.function : name), module_(locate(program, name)) {
+    : name_(name.empty() ? program.bundle.options.function : name),
+      module_(locate(program, name)),
+      weights_(program.bundle.weights) {
   if (!name_.empty()) return;
   const std::vector<std::string> names = function_names(program);
   if (names.empty()) fail(ErrorCode::invalid_argument, "the module has no public function; add a `main`");
@@ -159,6 +170,28 @@ std::optional<Signature> Entry::signature() const {
   if (exported() != nullptr) return export_signature();
   const ir::Module* module = source().module();
   return module != nullptr ? std::optional(signature_of(module->function(symbol()))) : std::nullopt;
+}
+
+BoundWeights Entry::weights_in(const Signature& whole) const {
+  BoundWeights bound(whole.arguments.size());
+  for (const formats::BoundWeight& weight : weights_) {
+    if (exported() == nullptr && weight.function != name_) continue;
+    if (weight.position >= bound.size()) fail_as_misfit("a weight is bound to an argument that it lacks");
+    // An export's VJP may use what the function drops.
+    if (weight.array || whole.arguments[weight.position].is_dropped) bound[weight.position] = &weight;
+  }
+  return bound;
+}
+
+Signature without(Signature whole, const BoundWeights& weights) {
+  for (std::size_t i = 0; Parameter & argument : std::exchange(whole.arguments, {})) {
+    if (weights[i++] == nullptr) whole.arguments.push_back(std::move(argument));
+  }
+  std::size_t position = 0;
+  for (Tree& half : whole.argument_tree.children) {
+    for (Tree& argument : half.children) prune(argument, weights, position);
+  }
+  return whole;
 }
 
 Signature Entry::export_signature() const {

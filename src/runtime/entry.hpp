@@ -3,6 +3,7 @@
 
 #include <hilo/signature.hpp>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,11 @@ struct Located {
 /// The module of that function. With no name this needs no default function, as a library has none.
 Located locate(const ProgramState& program, std::string_view function);
 
+using BoundWeights = std::vector<const formats::BoundWeight*>;
+
+/// What is left to the caller. In the tree, what is bound is None.
+Signature without(Signature whole, const BoundWeights& weights);
+
 /// A view of one public function. The program must outlive it.
 class Entry {
  public:
@@ -41,8 +47,11 @@ class Entry {
   const JaxExport* exported() const noexcept { return module_.exported; }
   std::size_t device_count() const { return module_.device_count(); }
 
-  /// Empty for a bare module that Hilo cannot read. Throws for a type that no Buffer can have.
+  /// With the bound arguments too. Empty for a bare module that Hilo cannot read. Throws for a type that no
+  /// Buffer can have.
   std::optional<Signature> signature() const;
+  /// For each argument of that signature: its weight, or null if the caller passes it.
+  BoundWeights weights_in(const Signature& whole) const;
 
   /// What fills each of the function's flattened parameters, given which of them are tokens. Throws if the
   /// module does not fit its export.
@@ -54,6 +63,7 @@ class Entry {
 
   std::string name_;
   Located module_;
+  std::span<const formats::BoundWeight> weights_;
 };
 
 /// For a function known only by its flat types, such as an engine reports.

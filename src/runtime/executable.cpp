@@ -24,11 +24,11 @@ Executable executable_over(const std::shared_ptr<const VariantSet>& variants,
       ExecutableState{variants, fixed, fixed ? fixed->compiled_signature() : variants->signature()}));
 }
 
-formats::Bundle bundle_of(const ExecutableState& state) {
+formats::Bundle bundle_of(const ExecutableState& state, const BundleOptions& options) {
   const VariantSet& variants = *state.variants;
   const detail::DeviceState& device = *variants.device();
-  formats::Bundle bundle{Access::state(variants.program())->bundle.program, variants.options(),
-                         variants.signature()};
+  const formats::Bundle& source = Access::state(variants.program())->bundle;
+  formats::Bundle bundle{source.program, variants.options(), variants.signature(), {}, source.weights};
   for (const VariantSet::Shared& variant : state.fixed ? std::vector{state.fixed} : variants.kept()) {
     auto& executable =
         bundle.executables.emplace_back(bundled(variant->compiled(), device.engine.target(device.index)));
@@ -36,6 +36,11 @@ formats::Bundle bundle_of(const ExecutableState& state) {
     executable.description.function = variants.options().function;
     executable.description.signature = variant->compiled_signature();
     executable.wiring = variant->wiring();
+    executable.is_fused = variant->is_fused();
+    if (const detail::FixedArguments* fixed = variant->fixed()) {
+      executable.preparation = fixed->compiled_preparation();
+      fixed->add_arrays_to(bundle.arrays, options.prepared_weights);
+    }
   }
   return bundle;
 }
@@ -71,16 +76,16 @@ ExecutableMemory Executable::memory() const {
   return state_->fixed->compiled().function->memory();
 }
 
-std::vector<std::byte> Executable::serialize(const BundleOptions& /*options*/) const {
+std::vector<std::byte> Executable::serialize(const BundleOptions& options) const {
   std::vector<std::byte> file;
-  write_bundle(bundle_of(*state_), [&](std::span<const std::byte> bytes) {
+  write_bundle(bundle_of(*state_, options), [&](std::span<const std::byte> bytes) {
     file.insert(file.end(), bytes.begin(), bytes.end());
   });
   return file;
 }
 
-void Executable::save(const std::filesystem::path& path, const BundleOptions& /*options*/) const {
-  const formats::Bundle bundle = bundle_of(*state_);
+void Executable::save(const std::filesystem::path& path, const BundleOptions& options) const {
+  const formats::Bundle bundle = bundle_of(*state_, options);
   AtomicFile file(path);
   write_bundle(bundle, [&](std::span<const std::byte> bytes) { file.write(bytes); });
   file.commit();

@@ -10,6 +10,7 @@
 #include "passes/lower_composites.hpp"
 #include "passes/select_entry.hpp"
 #include "passes/specialize.hpp"
+#include "runtime/weight_plan.hpp"
 
 namespace hilo::detail {
 namespace {
@@ -52,6 +53,11 @@ ir::Elements scalar(const ir::Type& type, std::int64_t value) {
 
 Lowering::Lowering(Entry entry, engine::Engine& engine, const CompileOptions& options)
     : entry_(std::move(entry)), engine_(engine), options_(options), signature_(entry_.signature()) {
+  if (signature_) {
+    weights_ = entry_.weights_in(*signature_);
+    signature_ = without(std::move(*signature_), weights_);
+    if (signature_->arguments.size() == weights_.size()) weights_.clear();
+  }
   const JaxExport* exported = entry_.exported();
   if (exported != nullptr)
     platform_index_ = platform_index_in(*exported, engine.platform(), options.ignore_platform);
@@ -67,51 +73,80 @@ Lowering::Lowering(Entry entry, engine::Engine& engine, const CompileOptions& op
   passes::lower_composites(*module, [&] { return has_lapack(engine); });
   const ir::Function& main = module->function("main");
   const auto is_token = [](const ir::Type& type) { return type.is_token(); };
-  wiring_ = entry_.wiring(tokens_among(main.argument_types(), is_token),
-                          tokens_among(main.result_types(), is_token), platform_index_);
+  wiring_ = with_weights(entry_.wiring(tokens_among(main.argument_types(), is_token),
+                                       tokens_among(main.result_types(), is_token), platform_index_));
   const bool is_dynamic = passes::needs_specializing(*module);
   needs_specializing_ = is_dynamic || (exported != nullptr && exported->platforms.size() > 1);
   module_ = std::move(module);
 
-  if (!is_dynamic || exported != nullptr) return;  // An export takes its sizes from the shapes.
+  takes_sizes_ = is_dynamic && exported == nullptr;  // An export takes its sizes from the shapes.
+  if (!takes_sizes_) return;
   for (std::size_t i = 0; i < signature_->arguments.size(); ++i) {
     if (is_integer_scalar(signature_->arguments[i].type)) possible_sizes_.push_back(i);
   }
 }
 
-Plan Lowering::plan(std::span<const Type> types, std::span<const SizeArgument> sizes) const {
-  Plan plan{signature_.value(), {{}, wiring_.results}};
-  for (std::size_t i = 0; i < types.size(); ++i) plan.signature.arguments[i].type = types[i];
-  if (!needs_specializing_)
-    return {std::move(plan.signature), wiring_, engine_.serialize(*module_, options_)};
+formats::Wiring Lowering::with_weights(formats::Wiring wiring) const {
+  if (weights_.empty()) return wiring;
+  for (ArgumentSource& source : wiring.arguments) {
+    if (source.kind != ArgumentSource::Kind::caller) continue;
+    if (weights_[source.number] != nullptr) {
+      source.kind = ArgumentSource::Kind::fixed;
+    } else {
+      source.number = std::ranges::count(std::span(weights_).first(source.number), nullptr);
+    }
+  }
+  return wiring;
+}
 
+// Arguments whose values go into the module leave the plan's wiring.
+ir::Module Lowering::specialized(std::span<const Type> types, std::span<const SizeArgument> sizes,
+                                 Plan& plan) const {
+  plan.wiring.arguments.clear();
   std::vector<passes::KnownArgument> known;
   for (const ArgumentSource& source : wiring_.arguments) {
     const auto size = std::ranges::find(sizes, source.number, &SizeArgument::position);
+    const auto* weight =
+        source.kind == ArgumentSource::Kind::fixed ? weights_[source.number]->array.get() : nullptr;
     if (source.kind == ArgumentSource::Kind::platform_index) {
       known.emplace_back(scalar(ir::Type::tensor(DType::i32), static_cast<std::int64_t>(source.number)));
     } else if (source.kind == ArgumentSource::Kind::caller && size != sizes.end()) {
       known.emplace_back(scalar(ir::Type::from(types[source.number]), size->value));
+    } else if (weight != nullptr && takes_sizes_ && is_integer_scalar(weight->type())) {
+      const Tensor value = weight->read().clone().cast(DType::i64);
+      known.emplace_back(scalar(ir::Type::from(weight->type()), value.values<std::int64_t>().front()));
     } else {
       const bool is_token = source.kind == ArgumentSource::Kind::token;
-      known.emplace_back(is_token ? ir::Type::token() : ir::Type::from(types[source.number]));
+      known.emplace_back(is_token
+                             ? ir::Type::token()
+                             : ir::Type::from(weight != nullptr ? weight->type() : types[source.number]));
       plan.wiring.arguments.push_back(source);
     }
   }
-  const ir::Module specialized = passes::specialize(*module_, "main", known);
-  const ir::Types results = specialized.function("main").result_types();
+  ir::Module module = passes::specialize(*module_, "main", known);
+  const ir::Types results = module.function("main").result_types();
   for (std::size_t i = 0; i < wiring_.results.size(); ++i) {
     plan.signature.results[i].type = results.at(wiring_.results[i]).to_public().value();
   }
-  plan.module = engine_.serialize(specialized, options_);
+  return module;
+}
+
+Plan Lowering::plan(std::span<const Type> types, std::span<const SizeArgument> sizes) const {
+  Plan plan{signature_.value(), wiring_};
+  for (std::size_t i = 0; i < types.size(); ++i) plan.signature.arguments[i].type = types[i];
+  ir::Module module = needs_specializing_ ? specialized(types, sizes, plan) : module_->clone();
+  plan_weights(module, weights_, engine_, options_, plan);
+  plan.module = engine_.serialize(module, options_);
   return plan;
 }
 
 Plan Lowering::unread_plan(const Signature& engines_own) const {
   const auto is_token = [](const Parameter& parameter) { return parameter.type.is_token(); };
-  return {signature_ ? *signature_ : with_plain_names(engines_own),
-          entry_.wiring(tokens_among(engines_own.arguments, is_token),
-                        tokens_among(engines_own.results, is_token), platform_index_)};
+  Plan plan{signature_ ? *signature_ : with_plain_names(engines_own),
+            with_weights(entry_.wiring(tokens_among(engines_own.arguments, is_token),
+                                       tokens_among(engines_own.results, is_token), platform_index_))};
+  plan_weights_as_they_are(weights_, plan);
+  return plan;
 }
 
 }  // namespace hilo::detail

@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "engine/engine.hpp"
+#include "passes/fusion/fuse.hpp"
 #include "runtime/entry.hpp"
+#include "runtime/recipe.hpp"
 
 namespace hilo::detail {
 
@@ -17,6 +19,8 @@ struct Plan {
   formats::Wiring wiring;
   /// For `Engine::compile`.
   SharedBytes module = {};
+  Recipe recipe = {};
+  std::vector<passes::FusedCall> fused = {};
 };
 
 /// The value of a caller's argument that is the size of a dimension.
@@ -31,6 +35,7 @@ class Lowering {
   /// Throws if the function cannot run on one device of this engine.
   Lowering(Entry entry, engine::Engine& engine, const CompileOptions& options);
 
+  /// Without the bound arguments, as are all positions and types below.
   /// Empty if only the engine can tell. Then, and for any module that Hilo cannot read, see `unread_plan`.
   const std::optional<Signature>& signature() const noexcept { return signature_; }
   const ModuleSource& source() const noexcept { return entry_.source(); }
@@ -46,15 +51,21 @@ class Lowering {
   Plan unread_plan(const Signature& engines_own) const;
 
  private:
+  formats::Wiring with_weights(formats::Wiring wiring) const;
+  ir::Module specialized(std::span<const Type> types, std::span<const SizeArgument> sizes, Plan& plan) const;
+
   Entry entry_;
   const engine::Engine& engine_;
   const CompileOptions& options_;
   std::size_t platform_index_ = 0;
   std::optional<Signature> signature_;
+  /// By position among all arguments. The numbers of fixed arguments in `wiring_` are such positions.
+  BoundWeights weights_;
   /// With the entry as `main`, its only public function, and with no tuples. Null if Hilo cannot read it.
   std::shared_ptr<const ir::Module> module_;
   formats::Wiring wiring_;
   bool needs_specializing_ = false;
+  bool takes_sizes_ = false;
   std::vector<std::size_t> possible_sizes_;
 };
 

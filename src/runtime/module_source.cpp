@@ -7,6 +7,12 @@
 
 namespace hilo::detail {
 
+ModuleSource::ModuleSource(const ModuleSource& other) : bytes_(other.bytes_) {
+  const std::lock_guard lock(other.mutex_);
+  module_ = other.module_;
+  unread_reason_ = other.unread_reason_;
+}
+
 const ir::Module* ModuleSource::module() const {
   const std::lock_guard lock(mutex_);
   if (module_ || !unread_reason_.empty()) return module_.get();

@@ -18,6 +18,9 @@ class ModuleSource {
   /// `read` is what the bytes hold, if that is at hand.
   explicit ModuleSource(SharedBytes bytes, std::shared_ptr<const ir::Module> read = nullptr)
       : bytes_(std::move(bytes)), module_(std::move(read)) {}
+  /// Shares what the other has read so far.
+  ModuleSource(const ModuleSource& other);
+  ModuleSource& operator=(const ModuleSource&) = delete;
 
   const SharedBytes& bytes() const noexcept { return bytes_; }
 

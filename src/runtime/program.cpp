@@ -3,7 +3,9 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/mapping.hpp"
 #include "core/threads.hpp"
+#include "formats/byte_source.hpp"
 #include "formats/jax_export.hpp"
 #include "ir/bytecode/reader.hpp"
 #include "ir/printer.hpp"
@@ -15,6 +17,17 @@ namespace {
 
 using detail::Entry;
 using detail::ProgramState;
+
+// A larger bundle's arrays are checked as they are used: a start has no need of those that are prepared.
+constexpr std::size_t quick_to_check = std::size_t{16} << 20;
+
+SharedBytes map_or_read(const std::filesystem::path& path) {
+  constexpr std::size_t telling_bytes = 8;
+  std::error_code ignored;
+  const bool is_bundle = std::filesystem::is_regular_file(path, ignored) &&
+                         formats::looks_like_bundle(as_bytes(ByteSource(path).peek(0, telling_bytes)));
+  return is_bundle ? map_file(path) : read_file(path);
+}
 
 SharedBytes checked_text(const SharedBytes& file) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
@@ -55,7 +68,10 @@ void read_into(ProgramState& state, const SharedBytes& file) {
     state.modules.front().module();
     return;
   }
-  state.bundle = formats::read_bundle(file);
+  state.bundle = formats::read_bundle(file, state.name);
+  if (file.size() <= quick_to_check) {
+    for (const auto& [key, array] : state.bundle.arrays) array->read();
+  }
   if (state.bundle.program.empty()) {
     fail(ErrorCode::invalid_argument, "it is an entry of the cache, with no program; use `hilo compile`");
   }
@@ -114,14 +130,16 @@ std::string_view to_string(ProgramFormat format) noexcept {
   return "unknown";
 }
 
-Program Program::load(const std::filesystem::path& path) { return program_from(read_file(path), path); }
+Program Program::load(const std::filesystem::path& path) { return program_from(map_or_read(path), path); }
 
 Program Program::from_bytes(std::span<const std::byte> bytes, std::string name) {
-  return from_text(as_text(bytes), std::move(name));
+  const auto copy = allocate_aligned(bytes.size());
+  copy_bytes(bytes, copy.get());
+  return program_from({{copy.get(), bytes.size()}, copy}, std::move(name));
 }
 
 Program Program::from_text(std::string_view text, std::string name) {
-  return program_from(SharedBytes(std::string(text)), std::move(name));
+  return from_bytes(as_bytes(text), std::move(name));
 }
 
 const std::string& Program::name() const noexcept { return state_->name; }
@@ -139,7 +157,8 @@ Signature Program::signature(std::string_view function) const {
   return while_reading(*state_, [&] {
     const Entry entry(*state_, function);
     if (entry.exported() == nullptr) entry.source().readable_module();
-    return entry.signature().value();
+    const Signature whole = entry.signature().value();
+    return detail::without(whole, entry.weights_in(whole));
   });
 }
 

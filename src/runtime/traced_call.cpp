@@ -125,6 +125,11 @@ Values call(const Program& program, const Operands& arguments, const CallOptions
   return operation("call", arguments, [&] {
     const auto& state = detail::Access::state(program);
     const Entry entry(*state, options.function);
+    if (!state->bundle.weights.empty()) {
+      fail(ErrorCode::unsupported,
+           "{} has bound weights, which a trace cannot hold; call it unbound, and bind the traced program",
+           in_quotes(program.name()));
+    }
     const bool is_from_jax =
         entry.exported() != nullptr || entry.source().readable_module().name.starts_with("jit_");
     const Values given = checked_arguments(program.signature(entry.name()), arguments);

@@ -14,11 +14,22 @@ void Variant::compile() const {
   const WaitingScope waiting;
   const std::lock_guard lock(mutex_);
   if (is_compiled_) return;
-  CompiledFunction made = make_();
+  CompiledFunction made = fixed_ ? make_while_preparing() : make_();
   require_fit(made.function->signature());
   compiled_ = std::move(made);
   make_ = nullptr;
   is_compiled_.store(true, std::memory_order_release);
+}
+
+CompiledFunction Variant::make_while_preparing() const {
+  const auto prepared = std::make_shared<Completion>();
+  run_on_own_thread([this, prepared] { prepared->finish(failure_of([&] { fixed_->at_home(); })); });
+  CompiledFunction made;
+  const auto failure = failure_of([&] { made = make_(); });
+  succeeds([&] { prepared->wait(); });
+  if (failure) throw Error(*failure);
+  prepared->wait();
+  return made;
 }
 
 // Calls are checked against the caller's signature alone, and an engine may trust what it is given.
@@ -27,6 +38,7 @@ void Variant::require_fit(const Signature& engines_own) const {
   arguments.reserve(wiring_.arguments.size());
   for (const auto& [kind, number] : wiring_.arguments) {
     arguments.push_back(kind == ArgumentSource::Kind::caller  ? signature_.arguments.at(number).type
+                        : kind == ArgumentSource::Kind::fixed ? fixed_->type(number)
                         : kind == ArgumentSource::Kind::token ? Type::token()
                                                               : Type(DType::i32));
   }

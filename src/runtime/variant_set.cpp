@@ -8,6 +8,7 @@
 #include "core/layout.hpp"
 #include "core/names.hpp"
 #include "core/threads.hpp"
+#include "passes/fused_form.hpp"
 #include "passes/specialize_dimensions.hpp"
 #include "runtime/access.hpp"
 
@@ -25,6 +26,8 @@ CompileOptions merged(CompileOptions given, CompileOptions stored) {
   given.interruptible = given.interruptible || stored.interruptible;
   given.portable = given.portable || stored.portable;
   given.ignore_platform = given.ignore_platform || stored.ignore_platform;
+  given.fuse = given.fuse && stored.fuse;
+  if (given.precision == Precision::f32) given.precision = stored.precision;
   return given;
 }
 
@@ -126,6 +129,19 @@ engine::CompileRequest VariantSet::request_for(SharedBytes module) const {
   return {std::move(module), options_, device_->index};
 }
 
+VariantSet::Shared VariantSet::variant_of(Plan plan, std::function<CompiledFunction()> make) const {
+  auto fixed = FixedArguments::of(std::move(plan.recipe), plan.wiring, device_, options_);
+  if (fixed) {
+    make = [make = std::move(make), weights = fixed->fingerprint()] {
+      CompiledFunction made = make();
+      made.fingerprint = digest_of_parts({made.fingerprint, weights});
+      return made;
+    };
+  }
+  return std::make_shared<Variant>(std::move(plan.signature), std::move(plan.wiring), std::move(make),
+                                   std::move(fixed), !plan.fused.empty());
+}
+
 void VariantSet::compile_unread() {
   const ModuleSource& source = lowering().source();
   engine::CompileRequest request = request_for(source.bytes());
@@ -135,8 +151,7 @@ void VariantSet::compile_unread() {
       [&] { return device_->cache.get(request); });
   Plan plan = lowering().unread_plan(compiled.function->signature());
   signature_ = plan.signature;
-  only_ = std::make_shared<Variant>(std::move(plan.signature), std::move(plan.wiring),
-                                    [compiled = std::move(compiled)] { return compiled; });
+  only_ = variant_of(std::move(plan), [compiled = std::move(compiled)] { return compiled; });
 }
 
 void VariantSet::compile_listed_shapes() {
@@ -158,7 +173,12 @@ void VariantSet::compile_listed_shapes() {
 }
 
 std::string VariantSet::fingerprint() const {
-  return digest_of_parts({device_->cache.fingerprint(request_for(bundle().program)), options_.function});
+  std::string weights = formatted("{} {}", options_.fuse, passes::fused::format_name(options_.precision));
+  for (const formats::BoundWeight& weight : bundle().weights)
+    weights +=
+        formatted(" {} {} {}", weight.function, weight.position, weight.array ? weight.array->key() : "");
+  return digest_of_parts(
+      {device_->cache.fingerprint(request_for(bundle().program)), options_.function, weights});
 }
 
 void VariantSet::require_fit(std::span<const Type> types) const {
@@ -177,7 +197,8 @@ VariantSet::Shared VariantSet::from_bundle(std::span<const Type> types) const {
   const CompileOptions& stored = bundle().options;
   if (bundle().executables.empty() || options_.function != stored.function || options_.xla != stored.xla ||
       options_.argument_layouts != stored.argument_layouts ||
-      options_.interruptible != stored.interruptible) {
+      options_.interruptible != stored.interruptible || options_.fuse != stored.fuse ||
+      options_.precision != stored.precision) {
     return nullptr;
   }
   const engine::Target target = device_->engine.target(device_->index);
@@ -185,14 +206,19 @@ VariantSet::Shared VariantSet::from_bundle(std::span<const Type> types) const {
     const Precompiled& needs = executable.description;
     if (needs.engine != target.engine || needs.engine_build != target.build ||
         !std::ranges::includes(target.features, needs.features) ||
+        (executable.is_fused && !passes::fused::has_kernels()) ||
         !std::ranges::equal(types_of(needs.signature.arguments), types)) {
       continue;
     }
-    return std::make_shared<Variant>(needs.signature, executable.wiring, [this, &executable] {
+    const auto load = [this, &executable] {
       CompiledFunction loaded{nullptr, executable.fingerprint};
       run_on_large_stack([&] { loaded.function = device_->engine.load(executable.code, request_for({})); });
       return loaded;
-    });
+    };
+    auto fixed = FixedArguments::of({executable.preparation, bundle().arrays, true}, executable.wiring,
+                                    device_, options_);
+    return std::make_shared<Variant>(needs.signature, executable.wiring, load, std::move(fixed),
+                                     executable.is_fused);
   }
   return nullptr;
 }
@@ -205,9 +231,9 @@ VariantSet::Shared VariantSet::make(std::span<const Type> types, std::span<const
   run_on_large_stack([&] { plan = lower.plan(types, sizes); });
   engine::CompileRequest request = request_for(std::move(plan->module));
   request.options.argument_layouts = by_engine_position(options_.argument_layouts, *plan);
-  return std::make_shared<Variant>(
-      std::move(plan->signature), std::move(plan->wiring),
-      [this, request = std::move(request)] { return device_->cache.get(request); });
+  plan->recipe.stored.insert(bundle().arrays.begin(), bundle().arrays.end());  // Some may be prepared.
+  return variant_of(std::move(*plan),
+                    [this, request = std::move(request)] { return device_->cache.get(request); });
 }
 
 // As few as will do, since each new value costs a compile.

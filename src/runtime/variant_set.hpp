@@ -51,6 +51,7 @@ class VariantSet {
   const formats::Bundle& bundle() const;
   const Lowering& lowering() const;
   engine::CompileRequest request_for(SharedBytes module) const;
+  Shared variant_of(Plan plan, std::function<CompiledFunction()> make) const;
   void compile_unread();
   void compile_listed_shapes();
 
