@@ -65,7 +65,7 @@ void convolution(const HostCall& call, const Routines& routines) {
 
   if (groups == image.channels && groups == features)
     return convolve_depthwise(call, routines, image, product);
-  if (groups == 1 && winograd_pays(image) &&
+  if (groups == 1 && winograd_pays(routines, image, product.weights.format) &&
       convolve_by_winograd(call, routines, image, product.weights, product.epilogue)) {
     return;
   }

@@ -155,7 +155,7 @@ void RowWriter::zero(Index first_row, Index rows) const {
 
 void compute(const HostCall& call, const Routines& routines, const Product& product) {
   if (product.rows == 0 || product.columns == 0) return;
-  const bool is_paired = product.weights.format == Precision::bf16 && routines.copy_to_bf16 != nullptr;
+  const bool is_paired = multiplies_pairs(routines, product.weights.format);
   const bool is_in_place = !product.gather && !is_paired;
   const Index row_floats =
       is_in_place ? product.depth : round_up(divide_up(product.depth, is_paired ? 2 : 1), panel_columns);

@@ -10,6 +10,11 @@ constexpr Index bytes_per_row(Precision format) {
   return format == Precision::f32 ? 64 : format == Precision::bf16 ? 32 : 16;
 }
 
+/// Whether products with such weights round the left side to bf16, and are then twice as fast.
+inline bool multiplies_pairs(const Routines& routines, Precision format) {
+  return format == Precision::bf16 && routines.copy_to_bf16 != nullptr;
+}
+
 /// Splits the panels of a product with this many rows into groups that one tile spans.
 EvenSplit panel_groups(const Routines& routines, Index rows, Index panels);
 

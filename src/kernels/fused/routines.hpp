@@ -134,19 +134,7 @@ struct Panels {
 inline constexpr Index winograd_inputs = 6;
 inline constexpr Index winograd_outputs = 4;
 inline constexpr Index winograd_positions = winograd_inputs * winograd_inputs;
-
-/// Part of a 3x3 kernel, to be transformed for the six positions in one row.
-struct WinogradWeights {
-  Panels kernel;
-  Index panels;
-  /// How many the kernel has, and which to take.
-  Index channels;
-  Index first_channel;
-  Index depth;
-  Index position_row;
-  /// 6 x panels x depth x 16
-  float* result;
-};
+inline constexpr Index winograd_window = 9;
 
 struct Routines {
   /// The most rows of a tile, by panels - 1.
@@ -179,7 +167,10 @@ struct Routines {
 
   /// From 36 pixels to 36 rows, each written up to a multiple of 16.
   void (*winograd_input)(const float* const* pixels, Index channels, Rows<float> result);
-  void (*winograd_weights)(const WinogradWeights&);
+  /// Writes `count` channels of the first panel of a kernel that has `channels`, as count x 9 x 16 floats.
+  void (*winograd_taps)(const Panels& kernel, Index channels, Index first, Index count, float* result);
+  /// From such taps to the weights of the six positions in one row: six rows of count x 16.
+  void (*winograd_weights)(const float* taps, Index count, Index position_row, Rows<float> result);
   /// From 36 rows to 16 dense ones. `columns` is a multiple of 16. Says whether all of them are finite.
   bool (*winograd_output)(Rows<const float> sums, Index columns, float* result);
 };

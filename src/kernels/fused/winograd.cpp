@@ -31,6 +31,7 @@ struct Plan {
                    : patches_of(image) <= 16 ? 32
                                              : 64),
         input_stride(position_stride(blocks.size(0) * padded_channels)),
+        weight_stride(position_stride(depth_step * strips.size(0) * panel_columns)),
         sum_stride(position_stride(blocks.size(0) * strips.size(0) * panel_columns)) {}
 
   // A block's transformed inputs stay in the second-level cache. Each block transforms all the weights again.
@@ -46,6 +47,7 @@ struct Plan {
   EvenSplit blocks;
   Index depth_step;
   Index input_stride;
+  Index weight_stride;
   Index sum_stride;
 };
 
@@ -56,13 +58,14 @@ class Worker {
     const Index columns = plan.strips.size(0) * panel_columns;
     const auto memory =
         thread_scratch({winograd_positions * plan.input_stride, winograd_positions * plan.sum_stride,
-                        winograd_inputs * plan.depth_step * columns,
-                        winograd_outputs * winograd_outputs * columns, image.channels});
+                        winograd_inputs * plan.weight_stride, winograd_outputs * winograd_outputs * columns,
+                        image.channels, winograd_window * plan.depth_step * columns});
     inputs_ = memory[0];
     sums_ = memory[1];
     weights_ = memory[2];
     outputs_ = memory[3];
     zeros_ = memory[4];
+    taps_ = memory[5];
     std::fill_n(zeros_, image.channels, 0.F);
   }
 
@@ -143,19 +146,17 @@ class Worker {
     tile.b_panel_bytes = depth * panel_columns * 4;
     tile.sums.stride = panels * panel_columns;
     tile.accumulates = channel > 0;
+    for (Index panel = 0; panel < panels; ++panel) {
+      routines_.winograd_taps(
+          {panels_of(strip) + panel * kernel_.panel_bytes, kernel_.panel_bytes, kernel_.format},
+          image_.channels, channel, depth, taps_ + panel * depth * winograd_window * panel_columns);
+    }
     for (Index row = 0; row < winograd_inputs; ++row) {
-      routines_.winograd_weights({{panels_of(strip), kernel_.panel_bytes, kernel_.format},
-                                  panels,
-                                  image_.channels,
-                                  channel,
-                                  depth,
-                                  row,
-                                  weights_});
+      routines_.winograd_weights(taps_, panels * depth, row, {weights_, plan_.weight_stride});
       for (Index column = 0; column < winograd_inputs; ++column) {
         const Index position = row * winograd_inputs + column;
         fetch(ahead, panels, position);
-        tile.ahead = tile.b =
-            reinterpret_cast<const std::byte*>(weights_) + column * panels * tile.b_panel_bytes;
+        tile.ahead = tile.b = reinterpret_cast<const std::byte*>(weights_ + column * plan_.weight_stride);
         for (Index i = 0; i < tiles.parts(); ++i) {
           const float* inputs =
               inputs_ + position * plan_.input_stride + tiles.first(i) * plan_.padded_channels;
@@ -191,6 +192,7 @@ class Worker {
   const Plan& plan_;
   float* inputs_;
   float* sums_;
+  float* taps_;
   float* weights_;
   float* outputs_;
   float* zeros_;
@@ -199,7 +201,7 @@ class Worker {
 
 }  // namespace
 
-bool winograd_pays(const Image& image) {
+bool winograd_pays(const Routines& routines, const Image& image, Precision format) {
   const auto fits = [](const Axis& axis) {
     return axis.window == 3 && axis.stride == 1 && axis.dilation == 1;
   };
@@ -208,7 +210,8 @@ bool winograd_pays(const Image& image) {
   // In multiplications for one channel and one feature: the products with their overhead, the transforms of
   // the inputs and the sums, and that of the weights.
   const Index per_patch = 45 + 220 / image.result_channels + 300 / image.channels;
-  return patches_of(image) * per_patch + 100 < 8 * image.windows();
+  const Index per_two_windows = multiplies_pairs(routines, format) ? 9 : 16;
+  return 2 * (patches_of(image) * per_patch + 100) < per_two_windows * image.windows();
 }
 
 bool convolve_by_winograd(const HostCall& call, const Routines& routines, const Image& image,

@@ -6,7 +6,7 @@
 namespace hilo::kernels::fused {
 
 /// Whether it fits these windows, and is faster than the direct way.
-bool winograd_pays(const Image& image);
+bool winograd_pays(const Routines& routines, const Image& image, Precision format);
 
 /// The method mixes neighbouring pixels, so it would spread a NaN or an infinity. If a sum is not finite it
 /// gives up and returns false, and the result is then to be computed directly.

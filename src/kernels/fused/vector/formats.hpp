@@ -45,6 +45,7 @@ struct Paired : F32 {
 template <class Format>
 class PackedColumns {
  public:
+  PackedColumns() = default;
   HILO_INLINE PackedColumns(const Panels& matrix, std::size_t first_column) {
     const std::byte* panel = matrix.data + first_column / panel_columns * matrix.panel_bytes;
     const std::size_t inside = first_column % panel_columns;
@@ -59,7 +60,7 @@ class PackedColumns {
   }
 
  private:
-  const std::byte* rows_;
+  const std::byte* rows_ = nullptr;
   Floats scales_ = {};
 };
 

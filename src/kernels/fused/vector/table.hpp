@@ -29,6 +29,7 @@ constexpr Routines make_routines() {
           .average_pool = average_pool,
           .depthwise = depthwise,
           .winograd_input = winograd_input,
+          .winograd_taps = winograd_taps,
           .winograd_weights = winograd_weights,
           .winograd_output = winograd_output};
 }

@@ -66,44 +66,53 @@ inline void winograd_input(const float* const* pixels, Index channels, Rows<floa
   });
 }
 
-/// `column(weights, row)` combines the three taps of the kernel's column whose top is in that row.
-template <class Format, class Column>
-HILO_INLINE inline void transform_weights(const WinogradWeights& job, const Column& column) {
-  const Index position_step = job.panels * job.depth * panel_columns;
-  for (Index at = 0; at < job.panels * panel_columns; at += lanes) {
-    const PackedColumns<Format> weights(job.kernel, at);
-    float* to = job.result + at / panel_columns * job.depth * panel_columns + at % panel_columns;
-    for (Index c = job.first_channel; c < job.first_channel + job.depth; ++c, to += panel_columns) {
-      const Floats left = column(weights, c);
-      const Floats middle = column(weights, c + job.channels);
-      const Floats right = column(weights, c + 2 * job.channels);
-      const Floats near_even = multiply_add(near2, right, left);
-      const Floats far_even = multiply_add(far2, right, left);
-      Whole::store(left, to);
-      Whole::store(multiply_add(near, middle, near_even), to + position_step);
-      Whole::store(multiply_add(-near, middle, near_even), to + 2 * position_step);
-      Whole::store(multiply_add(far, middle, far_even), to + 3 * position_step);
-      Whole::store(multiply_add(-far, middle, far_even), to + 4 * position_step);
-      Whole::store(right, to + 5 * position_step);
+// In the kernel, taps are a multiple of 4096 bytes apart as a rule, and would evict one another from the
+// cache.
+inline void winograd_taps(const Panels& kernel, Index channels, Index first, Index count, float* result) {
+  with_format(kernel.format, [&]<class Format>(Format) HILO_INLINE {
+    PackedColumns<Format> weights[vectors_per_panel];
+    HILO_UNROLL for (int v = 0; v < vectors_per_panel; ++v) weights[v] = {kernel, std::size_t{lanes} * v};
+    for (Index tap = 0; tap < winograd_window; ++tap) {
+      for (Index c = 0; c < count; ++c) {
+        float* to = result + (c * winograd_window + tap) * panel_columns;
+        HILO_UNROLL for (int v = 0; v < vectors_per_panel; ++v) {
+          Whole::store(weights[v][tap * channels + first + c], to + v * lanes);
+        }
+      }
     }
-  }
+  });
 }
 
-inline void winograd_weights(const WinogradWeights& given) {
-  const WinogradWeights job = given;  // Stores cannot change a copy.
-  const Index down = 3 * job.channels;
-  with_format(job.kernel.format, [&]<class Format>(Format) HILO_INLINE {
-    if (job.position_row == 0 || job.position_row == 5) {
-      const Index skipped = job.position_row == 0 ? 0 : 2 * down;
-      return transform_weights<Format>(
-          job, [&](const auto& weights, Index row) HILO_INLINE { return weights[row + skipped]; });
+inline void winograd_weights(const float* taps, Index count, Index position_row, Rows<float> result) {
+  constexpr Index down = 3 * panel_columns;
+  const auto transform = [&](const auto& combine_column) HILO_INLINE {
+    for (Index c = 0; c < count; ++c) {
+      HILO_UNROLL for (int at = 0; at < panel_columns; at += lanes) {
+        const float* top = taps + c * winograd_window * panel_columns + at;
+        const Floats left = combine_column(top);
+        const Floats middle = combine_column(top + panel_columns);
+        const Floats right = combine_column(top + 2 * panel_columns);
+        const Floats near_even = multiply_add(near2, right, left);
+        const Floats far_even = multiply_add(far2, right, left);
+        float* to = result.data + c * panel_columns + at;
+        Whole::store(left, to);
+        Whole::store(multiply_add(near, middle, near_even), to + result.stride);
+        Whole::store(multiply_add(-near, middle, near_even), to + 2 * result.stride);
+        Whole::store(multiply_add(far, middle, far_even), to + 3 * result.stride);
+        Whole::store(multiply_add(-far, middle, far_even), to + 4 * result.stride);
+        Whole::store(right, to + 5 * result.stride);
+      }
     }
-    constexpr float points[] = {0, near, -near, far, -far};
-    const float point = points[job.position_row];
-    transform_weights<Format>(job, [&](const auto& weights, Index row) HILO_INLINE {
-      return multiply_add(point, multiply_add(point, weights[row + 2 * down], weights[row + down]),
-                          weights[row]);
-    });
+  };
+  if (position_row == 0 || position_row == 5) {
+    const Index skipped = position_row == 0 ? 0 : 2 * down;
+    return transform([&](const float* top) HILO_INLINE { return Whole::load(top + skipped); });
+  }
+  constexpr float points[] = {0, near, -near, far, -far};
+  const float point = points[position_row];
+  transform([&](const float* top) HILO_INLINE {
+    const Floats lower = multiply_add(point, Whole::load(top + 2 * down), Whole::load(top + down));
+    return multiply_add(point, lower, Whole::load(top));
   });
 }
 
