@@ -17,7 +17,7 @@ struct FusionRequest {
 
 /// One call of a fused kernel.
 struct FusedCall {
-  /// "product", "attention", "layer_norm", "rms_norm", "convolution", "max_pool" or "sum_pool".
+  /// The target without its prefix, such as "linear" or "layer_norm".
   std::string kernel;
   /// For people to read, such as "16x384 by 384x1536".
   std::string sizes;
