@@ -18,6 +18,7 @@ add_executable(hilo_cli
   engines.cpp
   input_flags.cpp
   inspect.cpp
+  inspect_fusion.cpp
   inspect_program.cpp
   jobs.cpp
   main.cpp

@@ -1,5 +1,7 @@
+#include <charconv>
 #include <hilo/error.hpp>
 #include <hilo/io.hpp>
+#include <hilo/weights.hpp>
 #include <memory>
 
 #include "build_flags.hpp"
@@ -10,6 +12,8 @@ namespace {
 
 struct InspectFlags {
   std::string file;
+  std::vector<std::string> weights;
+  std::vector<std::string> sizes;
   bool json = false;
 };
 
@@ -38,10 +42,36 @@ Description describe_arrays(const ArrayFile& file) {
   return description;
 }
 
+Shape parse_shape(const std::vector<std::string>& settings) {
+  Shape shape;
+  for (const std::string& setting : settings) {
+    const auto [variable, size] = split_setting("--shape", "NAME=SIZE", setting);
+    const auto [end, error] = std::from_chars(size.data(), size.data() + size.size(), shape[variable]);
+    if (error != std::errc() || *end != '\0')
+      throw UsageError("--shape takes NAME=SIZE, but " + in_quotes(size) + " is not a size");
+  }
+  return shape;
+}
+
+Description describe_file(const InspectFlags& flags) {
+  const Shape shape = parse_shape(flags.sizes);
+  if (detect_array_format(flags.file)) {
+    if (!flags.weights.empty() || !shape.empty())
+      throw UsageError("--weights and --shape are for programs, and " + in_quotes(flags.file) +
+                       " holds arrays");
+    return describe_arrays(ArrayFile::open(flags.file));
+  }
+  Program program = load_program(flags.file);
+  Weights weights;
+  for (const std::string& path : flags.weights) weights = weights.with(Weights::load(path));
+  if (!flags.weights.empty()) program = program.bind(weights);
+  Description description = describe_program(program);
+  add_fusion(description, program, shape);
+  return description;
+}
+
 Status inspect(const InspectFlags& flags) {
-  const Description description = detect_array_format(flags.file)
-                                      ? describe_arrays(ArrayFile::open(flags.file))
-                                      : describe_program(load_program(flags.file));
+  const Description description = describe_file(flags);
   if (flags.json) {
     print_json(description.json);
   } else {
@@ -67,10 +97,15 @@ Command inspect_command() {
           .summary = "Show what a program, a bundle or an array file holds",
           .examples = R"(Examples:
   hilo inspect model.jax
+  hilo inspect model.jax --weights model.safetensors --shape b=1 --shape t=128
   hilo inspect model.hilo --json
   hilo inspect weights.safetensors)",
           .flags = {{"FILE", &flags->file, "",
                      "A program, a .hilo bundle, or a .npy, .npz or safetensors file", true},
+                    {"--weights", &flags->weights, "FILE",
+                     "Bind arguments by name, as hilo run does; may be repeated"},
+                    {"--shape", &flags->sizes, "NAME=N",
+                     "The size of a symbolic dimension, to see what is fused (default: 16)"},
                     {"--json", &flags->json, "", "Print JSON"}},
           .action = [flags] { return inspect(*flags); }};
 }

@@ -1,6 +1,7 @@
 // What `hilo inspect` says of a file.
 #pragma once
 
+#include <hilo/options.hpp>
 #include <hilo/program.hpp>
 #include <string>
 #include <vector>
@@ -23,5 +24,8 @@ Json json_of(const std::string& name, const Type& type);
 
 /// Opens the default device only to ask about custom calls, or about a module that Hilo cannot read.
 Description describe_program(const Program& program);
+
+/// Adds what the fused kernels would take over at this shape, or why that cannot be told.
+void add_fusion(Description& description, const Program& program, const Shape& shape);
 
 }  // namespace hilo::cli

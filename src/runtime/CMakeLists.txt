@@ -17,6 +17,7 @@ target_sources(hilo_objects PRIVATE
   executable.cpp
   feeds.cpp
   fixed_arguments.cpp
+  fused_calls.cpp
   host_run.cpp
   jit.cpp
   lowering.cpp
