@@ -49,10 +49,21 @@ std::optional<passes::HostCallKind> kind_of_target(const Client& client, const s
   return kernels::find_kernel(target) != nullptr ? std::optional(passes::HostCallKind::kernel) : std::nullopt;
 }
 
+// XLA's compiler would crash.
+void refuse_missing_body(const ir::Module& module, const ir::Op& op) {
+  if (!op.is(ir::OpKind::func_call) && !op.is(ir::OpKind::composite)) return;
+  const std::string& name =
+      op.attribute(op.is(ir::OpKind::composite) ? "decomposition" : "callee").as_string();
+  if (module.function(name).is_declaration()) {
+    fail(ErrorCode::invalid_argument, "{} calls {}, which has no body", describe(op), in_quotes(name));
+  }
+}
+
 }  // namespace
 
 SharedBytes text_for(const Client& client, const ir::Module& module, const CompileOptions& options) {
   const ir::PrintOptions print_options{.target = version_of(client.api())};
+  ir::walk(module, [&](const ir::Op& op) { refuse_missing_body(module, op); });
   if (!passes::may_call_host(module, options.interruptible))
     return SharedBytes(ir::print(module, print_options));
   ir::Module lowered = module.clone();

@@ -100,6 +100,16 @@ def test_a_parse_error_has_its_line_and_column(hilo):
     assert "line 3, column 28" in hilo.error("run", "bad.mlir", *RUN[2:])
 
 
+def test_a_call_of_a_function_with_no_body(hilo):
+    Path("bodiless.mlir").write_text("""
+        func.func private @elsewhere() -> tensor<f32>
+        func.func @main() -> tensor<f32> {
+          %0 = call @elsewhere() : () -> tensor<f32>
+          return %0 : tensor<f32>
+        }""")
+    assert "calls 'elsewhere', which has no body" in hilo.error("run", "bodiless.mlir")
+
+
 def test_a_recursive_function_is_an_error_and_not_a_crash(hilo):
     Path("loop.mlir").write_text("""
         func.func @main(%x: tensor<f32>) -> tensor<f32> {
