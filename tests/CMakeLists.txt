@@ -38,6 +38,7 @@ function(hilo_add_pytest name)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${hilo_test_environment}")
 endfunction()
 
+add_subdirectory(agreement)
 add_subdirectory(bytecode)
 add_subdirectory(cli)
 add_subdirectory(core)

@@ -24,7 +24,7 @@ Value accumulated(const Operand& x, const Window& window, int identity, BinaryOp
   return astype(slid(array_of(x, wide), window, constant(identity, wide), combine), result);
 }
 
-// Not select_and_scatter, in which XLA lets the padding win.
+// Not select_and_scatter, which leaves a tie to the engine.
 Value scatter_to_extreme(std::string_view name, const Operands& operands, const Window& window,
                          const ExtremeSearch& search) {
   return operation(name, operands, [&] {

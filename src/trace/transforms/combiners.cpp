@@ -84,6 +84,37 @@ std::optional<Index> cumulative_axis(const Window& window, const Dims& dims) {
   return found;
 }
 
+/// Where no two updates meet, a scatter reads, combines and writes back.
+Terms unique_scatter(const ir::Op& op, const Terms& arrays, Term indices, const Terms& updates) {
+  const Indexing indexing = Indexing::of(op);
+  Terms old;
+  for (const Term array : arrays) old.push_back(gather_or_zero(array, indices, indexing));
+  Terms results = combined(op.region(), old, updates);
+  for (std::size_t i = 0; i < arrays.size(); ++i)
+    results[i] = scatter_set(arrays[i], indices, results[i], indexing);
+  return results;
+}
+
+bool has_own_rule(const ir::Op& op) {
+  const OpKind combiner = combiner_of(op.region()).value_or(OpKind::unknown);
+  const bool is_extremum = combiner == OpKind::maximum || combiner == OpKind::minimum;
+  if (op.is(OpKind::scatter)) {
+    return !Indexing::of(op).is_unique || overwrites(op.region()) || is_extremum || combiner == OpKind::add ||
+           combiner == OpKind::subtract;
+  }
+  const std::optional<double> initial = constant_of(op.operands().back());
+  if (combiner == OpKind::add) return initial == 0;
+  if (!is_extremum || initial != (combiner == OpKind::maximum ? -infinity : infinity)) return false;
+  if (op.is(OpKind::reduce)) return true;
+  return product(Window::of(op).dilations) == 1 && !is_cumulative(op);
+}
+
+}  // namespace
+
+bool is_cumulative(const ir::Op& op) {
+  return cumulative_axis(Window::of(op), dims_of(op.operand(0)->type())).has_value();
+}
+
 Terms window_reduction(const ir::Op& op, Terms arrays, const Terms& initial) {
   const Window window = Window::of(op);
   const Dims dims = dims_of(op.result()->type());
@@ -110,34 +141,6 @@ Terms window_reduction(const ir::Op& op, Terms arrays, const Terms& initial) {
   }
   return combined(op.region(), spread(initial, dims), arrays);
 }
-
-/// Where no two updates meet, a scatter reads, combines and writes back.
-Terms unique_scatter(const ir::Op& op, const Terms& arrays, Term indices, const Terms& updates) {
-  const Indexing indexing = Indexing::of(op);
-  Terms old;
-  for (const Term array : arrays) old.push_back(gather_or_zero(array, indices, indexing));
-  Terms results = combined(op.region(), old, updates);
-  for (std::size_t i = 0; i < arrays.size(); ++i)
-    results[i] = scatter_set(arrays[i], indices, results[i], indexing);
-  return results;
-}
-
-bool has_own_rule(const ir::Op& op) {
-  const OpKind combiner = combiner_of(op.region()).value_or(OpKind::unknown);
-  const bool is_extremum = combiner == OpKind::maximum || combiner == OpKind::minimum;
-  if (op.is(OpKind::scatter)) {
-    return !Indexing::of(op).is_unique || overwrites(op.region()) || is_extremum || combiner == OpKind::add ||
-           combiner == OpKind::subtract;
-  }
-  const std::optional<double> initial = constant_of(op.operands().back());
-  if (combiner == OpKind::add) return initial == 0;
-  if (!is_extremum || initial != (combiner == OpKind::maximum ? -infinity : infinity)) return false;
-  if (op.is(OpKind::reduce)) return true;
-  const Window window = Window::of(op);
-  return product(window.dilations) == 1 && !cumulative_axis(window, dims_of(op.operand(0)->type()));
-}
-
-}  // namespace
 
 Terms mapped(const ir::Region& function, const Terms& arrays) {
   const Dims dims = arrays[0].dims();

@@ -1,0 +1,30 @@
+#include "passes/iree/gaps.hpp"
+
+#include "passes/inline_calls.hpp"
+#include "passes/iree/rules.hpp"
+#include "trace/transforms/expansions.hpp"
+
+namespace hilo::passes {
+namespace {
+
+Replacement expand_shorthand(const ir::Op& op, const transforms::Terms& /*operands*/) {
+  const auto expansion = transforms::simplified(op);
+  return expansion ? Replacement(transforms::inlined(*expansion, {})) : std::nullopt;
+}
+
+}  // namespace
+
+void close_iree_gaps(ir::Module& module) {
+  using namespace iree;
+  inline_calls(module, "main");
+  // A rule may add ops that a later one rewrites.
+  for (const auto rule :
+       {expand_shorthand, top_k_by_sort, expand_select_and_scatter, plain_windows, flatten_scatter,
+        clamp_gather, sort_by_network, triangular_by_loop, products_of_one_type, fourier_by_products,
+        saturate_conversion, split_complex_constant}) {
+    rewrite(module, rule);
+  }
+  for (ir::Function* function : module.functions()) ir::erase_dead_ops(function->body);
+}
+
+}  // namespace hilo::passes

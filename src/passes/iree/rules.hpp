@@ -1,0 +1,38 @@
+// The rules that `close_iree_gaps` applies. Each leaves alone the ops that are not its own.
+#pragma once
+
+#include "passes/rewrite.hpp"
+
+namespace hilo::passes::iree {
+
+using transforms::Terms;
+
+/// IREE reads outside the array for an index that is out of range.
+Replacement clamp_gather(const ir::Op& op, const Terms& operands);
+/// IREE takes few forms of scatter, and writes outside the array for an index that is out of range.
+Replacement flatten_scatter(const ir::Op& op, const Terms& operands);
+
+/// IREE's own sort is quadratic, and it takes some sorts for a top-k that they are not.
+Replacement sort_by_network(const ir::Op& op, const Terms& operands);
+/// IREE's own differs for NaN, and refuses booleans.
+Replacement top_k_by_sort(const ir::Op& op, const Terms& operands);
+
+/// IREE's own transforms are of one axis, whose length is a power of two, in f32.
+Replacement fourier_by_products(const ir::Op& op, const Terms& operands);
+
+/// IREE has neither `cholesky` nor `triangular_solve`.
+Replacement triangular_by_loop(const ir::Op& op, const Terms& operands);
+
+/// IREE mishandles operands of mixed types, and has no complex convolution.
+Replacement products_of_one_type(const ir::Op& op, const Terms& operands);
+/// IREE takes quadratic time over a cumulative window, and refuses or misreads several other forms.
+Replacement plain_windows(const ir::Op& op, const Terms& operands);
+/// IREE has none. It becomes a window reduction that finds places, and a scatter to those.
+Replacement expand_select_and_scatter(const ir::Op& op, const Terms& operands);
+
+/// IREE leaves undefined a float that its integer type cannot hold.
+Replacement saturate_conversion(const ir::Op& op, const Terms& operands);
+/// IREE's compiler crashes on a complex128 constant.
+Replacement split_complex_constant(const ir::Op& op, const Terms& operands);
+
+}  // namespace hilo::passes::iree
