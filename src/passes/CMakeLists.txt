@@ -4,14 +4,6 @@ target_sources(hilo_objects PRIVATE
   flatten_tuples.cpp
   fused_form.cpp
   inline_calls.cpp
-  iree/arithmetic.cpp
-  iree/fourier.cpp
-  iree/gaps.cpp
-  iree/indexing.cpp
-  iree/products.cpp
-  iree/sorting.cpp
-  iree/triangular.cpp
-  iree/windows.cpp
   lower_host_calls.cpp
   order_effects.cpp
   lift_checks.cpp

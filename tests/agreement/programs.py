@@ -205,7 +205,7 @@ def convolution(dice):
 
 
 def fourier(dice):
-    shape = [*dice.numbers(1, 4, dice.number(0, 2)), dice.pick([2, 7, 16, 67, 90])]
+    shape = [*dice.numbers(1, 4, dice.number(0, 2)), dice.pick([2, 7, 16, 16, 131, 150])]
     axes = range(-dice.number(1, len(shape)), 0)
     transform = dice.pick([jnp.fft.fftn, jnp.fft.ifftn, jnp.fft.rfftn])
     x = dice.array(shape, dice.dtype(["f32", "f64"] if transform is jnp.fft.rfftn else COMPLEX))

@@ -33,7 +33,7 @@ class Batch:
     def run(self, device):
         """For each case, its results."""
         command = [HILO, "run", "program.mlir", "--device", device, "--output", "results.npz", *self.inputs]
-        environment = os.environ | {"HILO_CACHE_DIR": str(self.folder / "cache")}
+        environment = {"HILO_CACHE_DIR": str(self.folder / "cache")} | os.environ
         done = subprocess.run(command, cwd=self.folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{device}: {done.stderr[:3000]}"
         with np.load(self.folder / "results.npz") as file:
@@ -41,7 +41,7 @@ class Batch:
         return jax.tree.map(lambda like: next(arrays).view(like.dtype), self.results)
 
 
-def difference(actual, expected):
+def difference(actual, expected, operands):
     """Words for the first elements that differ by more than rounding, or None."""
     if not jax.numpy.issubdtype(expected.dtype, np.inexact):
         agrees = actual == expected
@@ -53,13 +53,16 @@ def difference(actual, expected):
     places = np.flatnonzero(~np.ravel(agrees))[:5]
     if len(places) == 0:
         return None
-    return f"{expected.dtype} at {places}: {actual.ravel()[places]}, not {expected.ravel()[places]}"
+    where = [operand[places] for operand in operands] or places
+    return f"{expected.dtype} at {', '.join(map(str, where))}: {actual.ravel()[places]}, not {expected.ravel()[places]}"
 
 
-def differences(labels, actual, expected):
-    return [
+def assert_agree(labels, actual, expected, operands=None):
+    """For elementwise cases, `operands` lets the words give values in place of positions."""
+    complaints = [
         f"{label}: {words}"
-        for label, got, wanted in zip(labels, actual, expected, strict=True)
-        for pair in zip(got, wanted, strict=True)
-        if (words := difference(*pair))
+        for i, label in enumerate(labels)
+        for pair in zip(actual[i], expected[i], strict=True)
+        if (words := difference(*pair, operands[i] if operands else []))
     ]
+    assert not complaints, "\n".join(complaints)

@@ -4,7 +4,7 @@ import os
 
 import pytest
 from programs import FAMILIES, Dice
-from running import Batch, differences
+from running import Batch, assert_agree
 
 ROUNDS = 10 if os.environ.get("HILO_TEST_EVERYTHING") else 1
 CASES_PER_PROGRAM = 6
@@ -17,4 +17,4 @@ LACKING = {"iree:local-sync": (), "iree:vulkan": ("f64", "complex<f64>")}
 def test_a_family(device, family, round, tmp_path):
     seeds = range(round * CASES_PER_PROGRAM, (round + 1) * CASES_PER_PROGRAM)
     batch = Batch([family(Dice(seed, LACKING[device])) for seed in seeds], tmp_path)
-    assert differences(seeds, batch.run(device), batch.run("xla:cpu")) == []
+    assert_agree(seeds, batch.run(device), batch.run("xla:cpu"))

@@ -5,7 +5,7 @@ import operator
 
 import numpy as np
 from programs import Dice, select_and_scatter_parts, selected_and_scattered
-from running import Batch, differences
+from running import Batch, assert_agree
 
 
 def by_definition(select, x, source, sizes, strides, padding):
@@ -27,4 +27,4 @@ def test_padding_never_wins(tmp_path):
         cases.append((lambda x, y, s=select, w=window: selected_and_scattered(s, x, y, *w), [x, source]))
         with np.errstate(over="ignore"):
             expected.append([by_definition(select, x, source, *window)])
-    assert differences(range(len(cases)), Batch(cases, tmp_path).run("xla:cpu"), expected) == []
+    assert_agree(range(len(cases)), Batch(cases, tmp_path).run("xla:cpu"), expected)

@@ -1,4 +1,14 @@
 target_sources(hilo_objects PRIVATE
   adapt.cpp
+  arithmetic.cpp
+  complex_functions.cpp
   drop_annotations.cpp
-  plain_boundary.cpp)
+  fourier.cpp
+  gaps.cpp
+  indexing.cpp
+  plain_boundary.cpp
+  products.cpp
+  real_functions.cpp
+  sorting.cpp
+  triangular.cpp
+  windows.cpp)

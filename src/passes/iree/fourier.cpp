@@ -14,7 +14,7 @@ namespace {
 
 using namespace transforms;
 
-constexpr Index longest_direct = 64;
+constexpr Index longest_direct = 128;
 
 struct Parts {
   Term re;
@@ -61,13 +61,17 @@ Parts backward(const Parts& rows) {
   return forward(rows.conjugated()).conjugated().each([&](Term part) { return part * scale; });
 }
 
+/// One real product, as each costs the compiler much: [re im] times [[cos, -sin], [sin, cos]].
 Parts by_matrix(const Parts& rows) {
   const Index n = rows.re.dim(1);
-  const Parts matrix = roots(rows.re, {n, n}, n, [&](Index i) { return (i / n) * (i % n); });
-  const auto times = [](Term a, Term b) { return dot(a, b, {{1}, {0}}, a.element()); };
-  const Terms products{times(rows.re, matrix.re), times(rows.im, matrix.im), times(rows.re, matrix.im),
-                       times(rows.im, matrix.re)};
-  return {products[0] - products[1], products[2] + products[3]};
+  // A quarter turn takes the real part to the imaginary one.
+  const Term matrix = roots(rows.re, {2 * n, 2 * n}, 4 * n, [&](Index i) {
+                        const Index row = i / (2 * n);
+                        const Index column = i % (2 * n);
+                        return 4 * (row % n) * (column % n) + n * (4 + column / n - row / n);
+                      }).re;
+  const Term both = dot(concatenate({rows.re, rows.im}, 1), matrix, {{1}, {0}}, matrix.element());
+  return {slice_axis(both, 1, 0, n), slice_axis(both, 1, n, 2 * n)};
 }
 
 Parts by_factors(const Parts& rows, Index p, Index q) {

@@ -3,6 +3,7 @@
 #include "passes/inline_calls.hpp"
 #include "passes/iree/rules.hpp"
 #include "trace/transforms/expansions.hpp"
+#include "trace/transforms/regions.hpp"
 
 namespace hilo::passes {
 namespace {
@@ -19,8 +20,9 @@ void close_iree_gaps(ir::Module& module) {
   inline_calls(module, "main");
   // A rule may add ops that a later one rewrites.
   for (const auto rule :
-       {expand_shorthand, top_k_by_sort, expand_select_and_scatter, plain_windows, flatten_scatter,
-        clamp_gather, sort_by_network, triangular_by_loop, products_of_one_type, fourier_by_products,
+       {transforms::as_chlo, expand_shorthand, top_k_by_sort, expand_select_and_scatter, plain_windows,
+        flatten_scatter, clamp_gather, sort_by_network, triangular_by_loop, products_of_one_type,
+        fourier_by_products, reverse_as_signed, expand_complex_function, mend_real_function,
         saturate_conversion, split_complex_constant}) {
     rewrite(module, rule);
   }

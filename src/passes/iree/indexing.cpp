@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/text.hpp"
 #include "passes/iree/rules.hpp"
 #include "trace/transforms/expansions.hpp"
 #include "trace/transforms/regions.hpp"
@@ -107,6 +108,15 @@ Replacement clamp_gather(const ir::Op& op, const Terms& operands) {
   if (product(dims) == 0) return Terms{zeros(op.result()->type())};
   return again(op,
                {operands[0], convert(clamped(operands[1], dims, Indexing::of(op)), index_type_for(dims))});
+}
+
+Replacement reverse_as_signed(const ir::Op& op, const Terms& operands) {
+  if (!op.is(OpKind::reverse) || operands[0].element().kind() != ir::ElementKind::unsigned_integer) return {};
+  const ir::Type type = operands[0].type();
+  const auto with_sign = ir::ElementType::named(formatted("i{}", type.element().bit_width()));
+  const Term bits = emit(OpKind::bitcast_convert, type.with_element(with_sign), operands);
+  return Terms{
+      emit(OpKind::bitcast_convert, type, {reverse(bits, op.attribute("dimensions").as_integers())})};
 }
 
 // The array becomes a matrix whose rows the windows cover whole, with a spare row for those that are dropped.

@@ -11,6 +11,8 @@ using transforms::Terms;
 Replacement clamp_gather(const ir::Op& op, const Terms& operands);
 /// IREE takes few forms of scatter, and writes outside the array for an index that is out of range.
 Replacement flatten_scatter(const ir::Op& op, const Terms& operands);
+/// IREE cannot reverse unsigned integers.
+Replacement reverse_as_signed(const ir::Op& op, const Terms& operands);
 
 /// IREE's own sort is quadratic, and it takes some sorts for a top-k that they are not.
 Replacement sort_by_network(const ir::Op& op, const Terms& operands);
@@ -29,6 +31,12 @@ Replacement products_of_one_type(const ir::Op& op, const Terms& operands);
 Replacement plain_windows(const ir::Op& op, const Terms& operands);
 /// IREE has none. It becomes a window reduction that finds places, and a scatter to those.
 Replacement expand_select_and_scatter(const ir::Op& op, const Terms& operands);
+
+/// IREE approximates functions of f32. Its sine of 1e10 is -6e21, its power and its angle are NaN at several
+/// points that C defines, and it has no cube root of f64.
+Replacement mend_real_function(const ir::Op& op, const Terms& operands);
+/// IREE's own would be built on those approximations.
+Replacement expand_complex_function(const ir::Op& op, const Terms& operands);
 
 /// IREE leaves undefined a float that its integer type cannot hold.
 Replacement saturate_conversion(const ir::Op& op, const Terms& operands);

@@ -26,7 +26,6 @@ void find_captures(const ir::Region& region, ir::PointerMap& seen, ir::Values& f
   }
 }
 
-/// The CHLO op that an export has spelt as a composite or a custom call, so that old readers take it.
 OpKind hidden_chlo_op(const ir::Op& op) {
   if (composite_name(op).starts_with("chlo.") && op.regions().empty()) return ir::find_op(composite_name(op));
   if (!op.is(OpKind::custom_call)) return OpKind::unknown;
@@ -67,12 +66,7 @@ Terms prepare_op(const ir::Op& op, ir::ValueMap& map) {
     }
   }
   const ir::Types results = ir::types_of(op.results());
-  if (const OpKind kind = hidden_chlo_op(op); kind != OpKind::unknown) {
-    ir::Dictionary attributes =
-        op.attribute(op.is(OpKind::composite) ? "composite_attributes" : "mhlo.attributes").as_dictionary();
-    attributes.erase("largest");
-    return terms_of(builder.create(kind, values_of(operands), results, std::move(attributes)).results());
-  }
+  if (const auto revealed = as_chlo(op, operands)) return *revealed;
   if (op.regions().empty() || op.is(OpKind::unknown) || op.is(OpKind::sdy_manual_computation)) {
     return terms_of(builder.clone(op, map).results());
   }
@@ -91,6 +85,17 @@ Terms prepare_ops(const ir::Region& source, const Terms& arguments, ir::ValueMap
 }
 
 }  // namespace
+
+std::optional<Terms> as_chlo(const ir::Op& op, const Terms& operands) {
+  const OpKind kind = hidden_chlo_op(op);
+  if (kind == OpKind::unknown) return std::nullopt;
+  ir::Dictionary attributes =
+      op.attribute(op.is(OpKind::composite) ? "composite_attributes" : "mhlo.attributes").as_dictionary();
+  attributes.erase("largest");
+  return terms_of(Scope::builder()
+                      .create(kind, values_of(operands), ir::types_of(op.results()), std::move(attributes))
+                      .results());
+}
 
 ir::Values captures(const ir::Region& region) {
   ir::PointerMap seen;

@@ -8,6 +8,10 @@
 
 namespace hilo::transforms {
 
+/// Adds the CHLO op that an export has spelt as a composite or a custom call, so that old readers take it.
+/// Empty for any other op.
+std::optional<Terms> as_chlo(const ir::Op& op, const Terms& operands);
+
 /// The values that a region, or the regions of an op, use from outside: each once, in order of first use.
 ir::Values captures(const ir::Region& region);
 ir::Values captures(const ir::Op& op);
