@@ -105,6 +105,8 @@ SharedBytes Compiler::compile(const SharedBytes& source) const {
     flags.push_back("--iree-llvmcpu-embedded-linker-path=" + *linker);
     flags.push_back("--iree-llvmcpu-wasm-linker-path=" + *linker);
   }
+  // The op can be the whole module, which would push the error itself out of what is kept.
+  if (!has_flag(flags, "print-op-on-diagnostic")) flags.emplace_back("--mlir-print-op-on-diagnostic=false");
   Flags tuning = recipe_.tuning;
   bool may_relink = linker && recipe_.may_use_system_library;
 

@@ -226,7 +226,9 @@ def triangular(dice):
     a = (a @ np.conj(a.swapaxes(-1, -2)) + 2 * np.eye(size)).astype(dtype)
     if dice.number(0, 2) == 0:
         return lambda a: lax.linalg.cholesky(a, symmetrize_input=False), [a]
-    flags = {name: dice.flag() for name in ("left_side", "lower", "transpose_a", "conjugate_a", "unit_diagonal")}
+    flags = {
+        name: dice.flag() for name in ("left_side", "lower", "transpose_a", "conjugate_a", "unit_diagonal")
+    }
     b = dice.array((*batch, size, 3) if flags["left_side"] else (*batch, 3, size), dtype)
     return lambda a, b: lax.linalg.triangular_solve(a, b, **flags), [a, b]
 
