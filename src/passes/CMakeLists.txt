@@ -8,6 +8,7 @@ target_sources(hilo_objects PRIVATE
   order_effects.cpp
   lift_checks.cpp
   rewrite.cpp
+  recycle_memory.cpp
   select_entry.cpp
   specialize.cpp
   specialize_arithmetic.cpp

@@ -2,6 +2,7 @@ target_sources(hilo_objects PRIVATE
   accelerator_calls.cpp
   accelerator_engine.cpp
   api.cpp
+  block_pool.cpp
   client.cpp
   client_options.cpp
   compile_options.cpp

@@ -61,18 +61,21 @@ void write_override(pbf_writer entry, const std::string& name, const OptionValue
   }
 }
 
+// In lower case, and empty if the option is not set.
+std::string setting_of(const std::string& name, const Options& overrides, const XlaFlags& flags) {
+  const auto given = overrides.find(name);
+  return lowercase(given != overrides.end() ? spelling_of(given->second) : flags.value(name).value_or(""));
+}
+
+bool is_on(const std::string& setting) { return !setting.empty() && setting != "false" && setting != "0"; }
+
 // Without these passes XLA still compiles, and the code hangs or gives wrong numbers.
 void refuse_unsafe_options(const Options& overrides, const XlaFlags& flags) {
-  const auto setting = [&](const std::string& name) {
-    const auto given = overrides.find(name);
-    return lowercase(given != overrides.end() ? spelling_of(given->second) : flags.value(name).value_or(""));
-  };
+  const auto setting = [&](const std::string& name) { return setting_of(name, overrides, flags); };
   const auto refuse = [](std::string_view option) {
     fail(ErrorCode::invalid_argument, "{} leaves out passes that correct code needs; remove it", option);
   };
-  const std::string disables_all = setting("xla_disable_all_hlo_passes");
-  if (!disables_all.empty() && disables_all != "false" && disables_all != "0")
-    refuse("xla_disable_all_hlo_passes");
+  if (is_on(setting("xla_disable_all_hlo_passes"))) refuse("xla_disable_all_hlo_passes");
   if (!setting("xla_enable_hlo_passes_only").empty()) refuse("xla_enable_hlo_passes_only");
   const std::string disabled = setting("xla_disable_hlo_passes");
   for (const std::string_view pass : split(disabled, ',')) {
@@ -80,6 +83,24 @@ void refuse_unsafe_options(const Options& overrides, const XlaFlags& flags) {
       if (pass.find(needed) != std::string_view::npos) refuse(formatted("xla_disable_hlo_passes={}", pass));
     }
   }
+}
+
+void refuse_faults_of_pinned_plugin(const Options& overrides, const XlaFlags& flags) {
+  const auto refuse = [](std::string_view option, std::string_view fault) {
+    fail(ErrorCode::invalid_argument, "with {}, this plugin {}; remove it", option, fault);
+  };
+  const auto lists = [&](const std::string& option, std::string_view kind) {
+    return setting_of(option, overrides, flags).find(formatted("_{}", kind)) != std::string::npos;
+  };
+  if (is_on(setting_of("xla_cpu_use_xnnpack", overrides, flags)))
+    refuse("xla_cpu_use_xnnpack", "multiplies by old weights when new ones lie at the same address");
+  if (const std::string onednn = "xla_cpu_experimental_onednn_fusion_type"; lists(onednn, "dot"))
+    refuse(onednn + "=DOT", "gives wrong products");
+  if (lists(library_fusions_option, "reduce"))
+    refuse(formatted("{}=REDUCE", library_fusions_option), "drops NaN from large reductions, and can crash");
+  if (const std::string xnn = "xla_cpu_experimental_xnn_fusion_type";
+      lists(xnn, "dot") && lists(xnn, "eltwise"))
+    refuse(xnn + "=DOT,ELTWISE", "compiles code that fails when it runs");
 }
 
 }  // namespace
@@ -99,6 +120,7 @@ std::string encode(const BuildOptions& options) {
 
 Options with_cpu_defaults(Options overrides, const XlaFlags& flags, int pjrt_minor_version) {
   refuse_unsafe_options(overrides, flags);
+  if (pjrt_minor_version <= 81) refuse_faults_of_pinned_plugin(overrides, flags);
 
   // With the fast form, min(3, NaN) is 3.
   const std::string fast_min_max = "xla_cpu_enable_fast_min_max";

@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "core/processor.hpp"
 #include "core/text.hpp"
+#include "passes/recycle_memory.hpp"
 #include "pjrt/client_options.hpp"
 #include "pjrt/cpu_function.hpp"
 #include "pjrt/ffi.hpp"
@@ -18,6 +19,7 @@ namespace {
 constexpr std::int64_t default_devices = 4;  // As the plugin has.
 constexpr std::int64_t most_devices = 1024;
 constexpr std::int64_t most_threads = 256;  // XLA aborts if it cannot start a thread.
+constexpr std::size_t scratch_that_malloc_keeps = std::size_t{16} << 20;
 
 std::int64_t default_threads() {
   const auto chosen = parse_integer(environment_variable("PJRT_NPROC").value_or(""));
@@ -61,7 +63,10 @@ class CpuEngine final : public engine::Engine {
   }
 
   SharedBytes serialize(const ir::Module& module, const CompileOptions& options) const override {
-    return text_for(client(), module, options);
+    if (!passes::has_large_results(module)) return text_for(client(), module, options);
+    ir::Module recycling = module.clone();
+    passes::recycle_large_results(recycling);
+    return text_for(client(), recycling, options);
   }
   bool has_handler(std::string_view target) override { return has_custom_call(client(), target); }
 
@@ -74,7 +79,10 @@ class CpuEngine final : public engine::Engine {
   }
 
   std::shared_ptr<const engine::Function> compile(const engine::CompileRequest& request) override {
-    return std::make_shared<CpuFunction>(lanes_, compiler(request).compile());
+    auto made = compiler(request).compile();
+    // It is only slower without a workspace, which a module that Hilo cannot read never gets.
+    succeeds([&] { move_scratch_to_workspace(request, made); });
+    return std::make_shared<CpuFunction>(lanes_, std::move(made));
   }
 
   std::shared_ptr<const engine::Function> load(const SharedBytes& code,
@@ -85,6 +93,22 @@ class CpuEngine final : public engine::Engine {
  private:
   const Client& client() const noexcept { return lanes_.first_client(); }
   Compiler compiler(const engine::CompileRequest& request) const { return {client(), request, std::nullopt}; }
+
+  // Only compiling tells how much scratch there is, and how much of it the blocks take in.
+  void move_scratch_to_workspace(const engine::CompileRequest& request,
+                                 std::pair<Compiled, LoadedExecutable>& made) const {
+    const std::size_t scratch = made.second.memory().scratch;
+    std::size_t left = scratch;
+    for (const std::size_t generosity : {2, 16}) {
+      if (left <= scratch_that_malloc_keeps) return;
+      engine::CompileRequest roomier = request;
+      roomier.module = with_workspace(client(), request.module.text(), scratch, generosity);
+      auto tried = compiler(roomier).compile();
+      if (tried.second.memory().scratch >= left) return;
+      left = tried.second.memory().scratch;
+      made = std::move(tried);
+    }
+  }
 
   Lanes lanes_;
   int device_count_;

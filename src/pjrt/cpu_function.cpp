@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/processor.hpp"
 #include "core/threads.hpp"
+#include "pjrt/block_pool.hpp"
 #include "pjrt/ffi.hpp"
 
 namespace hilo::pjrt {
@@ -36,9 +37,55 @@ const Lane* preferred_lane(std::span<const engine::Input> inputs) {
 }  // namespace
 
 CpuFunction::CpuFunction(Lanes& lanes, std::pair<Compiled, LoadedExecutable> on_first_client)
-    : lanes_(lanes), compiled_(std::move(on_first_client.first)), loaded_(lanes.most_clients()) {
+    : lanes_(lanes),
+      compiled_(std::move(on_first_client.first)),
+      recycling_(passes::Recycling::of_module_named(compiled_.interface.name)),
+      signature_(compiled_.interface.signature),
+      loaded_(lanes.most_clients()) {
+  const auto hide = [](std::vector<Parameter>& parameters, std::size_t count) {
+    parameters.erase(parameters.end() - static_cast<std::ptrdiff_t>(std::min(count, parameters.size())),
+                     parameters.end());
+  };
+  hide(signature_.arguments, recycling_.results + recycling_.workspace_blocks);
+  hide(signature_.results, recycling_.workspace_blocks);
   loaded_.front().executable = std::move(on_first_client.second);
   loaded_.front().is_loaded = true;
+}
+
+ExecutableMemory CpuFunction::memory() const {
+  ExecutableMemory memory = loaded_.front().executable->memory();
+  const auto& arguments = compiled_.interface.signature.arguments;
+  for (std::size_t i = signature_.arguments.size(); i < arguments.size(); ++i) {
+    const std::size_t size = arguments[i].type.byte_size();
+    const auto deduct = [size](std::size_t& total) { total -= std::min(total, size); };
+    deduct(memory.arguments);
+    deduct(memory.aliased);
+    if (i >= signature_.arguments.size() + recycling_.results) deduct(memory.results);
+  }
+  memory.scratch = std::max(memory.scratch, recycling_.scratch_bytes);
+  return memory;
+}
+
+std::vector<std::unique_ptr<HostMemory>> CpuFunction::recycled_memory() const {
+  std::vector<std::unique_ptr<HostMemory>> memories;
+  const auto added = std::span(compiled_.interface.signature.arguments).subspan(signature_.arguments.size());
+  if (added.empty()) return memories;
+  const auto add = [&](std::byte* bytes, std::shared_ptr<const void> owner) {
+    const Type& type = added[memories.size()].type;
+    memories.push_back(std::make_unique<HostMemory>(
+        Tensor::borrow_mutable(type, {bytes, type.byte_size()}, std::move(owner)), true));
+  };
+  // The results of a function that runs once, as one that prepares a weight may, are not worth keeping.
+  const bool has_run = has_run_.exchange(true, std::memory_order_relaxed);
+  while (memories.size() < recycling_.results) {
+    const std::size_t size = added[memories.size()].type.byte_size();
+    const std::shared_ptr<std::byte> block = has_run ? recycled_block(size) : allocate_aligned(size);
+    add(block.get(), block);
+  }
+  if (recycling_.workspace_blocks == 0) return memories;
+  const auto workspace = recycled_workspace(recycling_.workspace_blocks, added.back().type.byte_size());
+  for (std::size_t i = 0; i < recycling_.workspace_blocks; ++i) add(workspace->blocks[i].get(), workspace);
+  return memories;
 }
 
 const LoadedExecutable& CpuFunction::executable_for(const Lane& lane) const {
@@ -74,8 +121,9 @@ void CpuFunction::await(const Api& api, Owned<PJRT_Event> end) const {
 
 void CpuFunction::run(const engine::Launch& launch) const {
   const HloInterface& interface = compiled_.interface;
-  const auto& arguments = interface.signature.arguments;
-  const auto& results = interface.signature.results;
+  const auto& arguments = signature_.arguments;
+  const auto& results = signature_.results;
+  const std::vector<std::unique_ptr<HostMemory>> recycled = recycled_memory();
   std::optional<Lanes::Allowance> allowance;
   if (interface.waits_for_host) allowance.emplace(lanes_, *launch.host);
   // Time spent waiting for the host says nothing of when a lane will come free.
@@ -90,7 +138,7 @@ void CpuFunction::run(const engine::Launch& launch) const {
   // An argument that the program consumes is never marked as one to keep, since after such a mark XLA stops
   // reusing the later ones. It gets a stand-in, which XLA copies.
   Arena arena;
-  auto inputs = arena.list<PJRT_Buffer*>(arguments.size());
+  auto inputs = arena.list<PJRT_Buffer*>(arguments.size() + recycled.size());
   auto temporaries = arena.list<Owned<PJRT_Buffer>>(0);
   const auto add_temporary = [&](Owned<PJRT_Buffer> buffer) {
     inputs.push_back(temporaries.emplace_back(std::move(buffer)).get());
@@ -108,10 +156,12 @@ void CpuFunction::run(const engine::Launch& launch) const {
       add_temporary(memory_of(input).expendable(*lane, layout));
     }
   }
+  for (const auto& memory : recycled) add_temporary(memory->surrender(*lane, std::nullopt));
 
-  auto outputs = arena.list<Owned<PJRT_Buffer>>(results.size());
+  const std::size_t output_count = interface.signature.results.size();
+  auto outputs = arena.list<Owned<PJRT_Buffer>>(output_count);
   await(api, executable_for(*lane).execute({lane->device, inputs, {}, host ? host->context() : nullptr},
-                                           results.size(), outputs));
+                                           output_count, outputs));
 
   for (std::size_t i = 0; i < results.size(); ++i) {
     if (results[i].type.is_token()) continue;
@@ -122,6 +172,10 @@ void CpuFunction::run(const engine::Launch& launch) const {
     if (const auto result = arguments[i].aliased_result; result && launch.inputs[i].reusable) {
       memory_of(launch.inputs[i]).bequeath(static_cast<HostMemory&>(*launch.outputs[*result]));
     }
+  }
+  for (std::size_t i = 0; i < recycling_.results; ++i) {
+    if (const auto result = interface.signature.arguments[arguments.size() + i].aliased_result)
+      recycled[i]->bequeath(static_cast<HostMemory&>(*launch.outputs[*result]));
   }
 }
 

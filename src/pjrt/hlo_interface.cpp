@@ -15,7 +15,7 @@ using protozero::pbf_reader;
 // Field numbers of XLA's hlo.proto and xla_data.proto.
 namespace field {
 constexpr int module = 1;
-constexpr int computations = 3, program_shape = 4, aliases = 8, donors = 18;
+constexpr int name = 1, computations = 3, program_shape = 4, aliases = 8, donors = 18;
 constexpr int instructions = 2, opcode = 2, custom_call_target = 28;
 constexpr int parameters = 1, result = 2;
 constexpr int element_type = 2, dimensions = 3, tuple_members = 4, layout = 5, is_dynamic = 6;
@@ -89,6 +89,7 @@ HloInterface read_hlo_interface(std::string_view proto, std::string_view format)
   const pbf_reader module = format == "hlo" ? whole : message(whole, field::module);
 
   HloInterface interface;
+  interface.name = text(module, field::name);
   note_effects(module, interface);
   auto& arguments = interface.signature.arguments;
   auto& results = interface.signature.results;

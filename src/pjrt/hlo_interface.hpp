@@ -4,12 +4,14 @@
 #include <hilo/options.hpp>
 #include <hilo/signature.hpp>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace hilo::pjrt {
 
 struct HloInterface {
+  std::string name;
   Signature signature;
   /// Empty where the array is in row-major order.
   std::vector<std::optional<Layout>> argument_layouts;

@@ -6,8 +6,10 @@
 #include "core/completion.hpp"
 #include "core/fail.hpp"
 #include "ir/printer.hpp"
+#include "ir/text_reader.hpp"
 #include "kernels/registry.hpp"
 #include "passes/lower_host_calls.hpp"
+#include "passes/recycle_memory.hpp"
 #include "pjrt/accelerator_calls.hpp"
 #include "pjrt/compiler.hpp"
 #include "pjrt/ffi.hpp"
@@ -77,6 +79,14 @@ SharedBytes text_for(const Client& client, const ir::Module& module, const Compi
       .require_kind = [&](passes::HostCallKind kind) { require_staging_for(kind, client.platform()); }};
   if (passes::lower_host_calls(lowered, rules)) client.ffi().require();
   return SharedBytes(ir::print(lowered, print_options));
+}
+
+SharedBytes with_workspace(const Client& client, std::string_view text, std::size_t scratch_bytes,
+                           std::size_t generosity) {
+  client.ffi().require();
+  ir::Module module = ir::read_text(text);
+  passes::add_workspace(module, scratch_bytes, generosity);
+  return SharedBytes(ir::print(module, {.target = version_of(client.api())}));
 }
 
 // The API cannot list handlers, but the compiler looks each one up.
