@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <hilo/device.hpp>
 #include <hilo/error.hpp>
+#include <hilo/weights.hpp>
 #include <set>
 
 #include "build_flags.hpp"
@@ -146,6 +148,27 @@ void add_custom_calls(Description& description, const std::set<std::string>& tar
   description.text += '\n' + counted(targets.size(), "custom call") + '\n' + table(rows);
 }
 
+void add_weights(Description& description, const Program& program) {
+  const std::vector<Parameter> bound = program.bound_arguments();
+  const WeightsInfo info = weights_info(program);
+  if (bound.empty() && info.prepared_bytes == 0) return;
+  const char* precision = std::array{"f32", "bf16", "int8"}.at(static_cast<std::size_t>(info.precision));
+  Rows rows;
+  description.json["weights"] = Json::array();
+  for (const Parameter& weight : bound) {
+    description.json["weights"].push_back(json_of(weight.name, weight.type));
+    rows.push_back({"  " + weight.name, to_string(weight.type), weight.is_dropped ? "(dropped)" : ""});
+  }
+  description.json["weight_bytes"] = info.bound_bytes;
+  description.json["prepared_weight_bytes"] = info.prepared_bytes;
+  description.json["precision"] = precision;
+  description.text +=
+      concat('\n', counted(bound.size(), "bound weight"), ", ", size_text(info.bound_bytes), "; precision ",
+             precision,
+             "; prepared: ", info.prepared_bytes > 0 ? size_text(info.prepared_bytes) : "left to the cache",
+             '\n', table(rows));
+}
+
 void add_precompiled(Description& description, const Precompiled& code) {
   description.json["executables"].push_back({{"function", code.function},
                                              {"signature", to_string(code.signature)},
@@ -167,6 +190,7 @@ Description describe_program(const Program& program) {
   Description description{Json::object(), ""};
   add_versions(description, program, info);
   add_functions(description, program, info.unread_reason.empty());
+  add_weights(description, program);
   add_op_counts(description, info);
   add_custom_calls(description, custom_calls_of(program, info));
   for (const Precompiled& code : program.precompiled()) add_precompiled(description, code);

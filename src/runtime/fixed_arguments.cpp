@@ -59,7 +59,11 @@ std::shared_ptr<const engine::Function> routine_of(const Recipe& recipe, std::si
                                                    DeviceState& device, const CompileOptions& options) {
   const SharedBytes& routine = recipe.preparation.routines.at(number);
   if (recipe.is_compiled) return device.engine.load(routine, {{}, options, device.index});
-  return device.cache.get({routine, options, device.index}).function;
+  engine::CompileRequest request{routine, options, device.index};
+  // A model has many, and starting the helper takes several times as long as compiling one.
+  if (recipe.is_plain.at(number) && options.isolation == Isolation::automatic)
+    request.options.isolation = Isolation::in_process;
+  return device.cache.get(request).function;
 }
 
 /// Puts one recipe's arrays on one device. It lets go of each that only steps need after the last of them.

@@ -11,6 +11,8 @@ struct Recipe {
   formats::ArraysByKey stored = {};
   /// Whether the routines are for `Engine::load`, not `Engine::compile`.
   bool is_compiled = false;
+  /// By routine, if they are not: whether it is too plain to crash a compiler, and needs no helper program.
+  std::vector<bool> is_plain = {};
 };
 
 /// What the routines are compiled with. The caller's XLA options are left out, so that

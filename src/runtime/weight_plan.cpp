@@ -1,6 +1,7 @@
 #include "runtime/weight_plan.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/digest.hpp"
 #include "core/text.hpp"
@@ -33,6 +34,26 @@ bool is_stable_target(std::string_view target, const std::string& platform) {
   return kernel != nullptr ? kernel->is_built_in : target.starts_with("mhlo.");
 }
 
+// What nearly every step is: packing, moving and simple arithmetic, on the commonest types.
+bool is_plain(const ir::Module& step) {
+  using enum ir::OpKind;
+  constexpr std::array kinds{add,         broadcast_in_dim, concatenate, constant, convert, divide,
+                             func_return, multiply,         negate,      reshape,  rsqrt,   slice,
+                             sqrt,        subtract,         transpose};
+  const auto is_common = [](const ir::Value* value) {
+    const auto type = value->type().to_public();
+    return type && type->byte_size() > 0 &&
+           (type->dtype() == DType::f32 || type->dtype() == DType::bf16 || type->dtype() == DType::f16 ||
+            type->dtype() == DType::u8);
+  };
+  bool all = true;
+  ir::walk(step, [&](const ir::Op& op) {
+    all = all && (std::ranges::count(kinds, op.kind()) > 0 || passes::is_packing(op)) &&
+          std::ranges::all_of(op.operands(), is_common) && std::ranges::all_of(op.results(), is_common);
+  });
+  return all;
+}
+
 /// Writes a split as a recipe.
 class RecipeWriter {
  public:
@@ -52,7 +73,10 @@ class RecipeWriter {
     formats::Preparation& preparation = recipe_.preparation;
     const auto [known, is_new] =
         routines_.try_emplace(digest_of(routine.span()), preparation.routines.size());
-    if (is_new) preparation.routines.push_back(routine);
+    if (is_new) {
+      preparation.routines.push_back(routine);
+      recipe_.is_plain.push_back(is_plain(step.module));
+    }
     formats::Preparation::Step added{known->second, {}, {}};
     std::string input_keys;
     for (const std::size_t value : step.inputs) {
