@@ -50,6 +50,7 @@ bench: everything $(VENV)/installed
 	$(VENV)/bin/python -B bench/bytecode.py $(BUILD)
 	$(BUILD)/bench/host_calls_bench
 	$(VENV)/bin/python -B bench/lapack.py $(BUILD)
+	$(VENV)/bin/python -B bench/iree_calls.py $(BUILD)
 	$(VENV)/bin/python -B bench/tracing.py $(BUILD)
 	$(VENV)/bin/python -B bench/training.py $(BUILD)
 

@@ -1,8 +1,10 @@
 #include "build_flags.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <hilo/device.hpp>
 #include <hilo/error.hpp>
+#include <hilo/iree.hpp>
 #include <hilo/weights.hpp>
 
 #include "console.hpp"
@@ -27,6 +29,21 @@ KernelFlag parse_kernel(const std::string& text) {
   return {text.substr(0, colon), text.substr(colon + 1, equals - colon - 1), text.substr(equals + 1)};
 }
 
+bool is_irees(const std::string& uri) {
+  return uri.starts_with("iree:") || (uri.find("://") != std::string::npos && !uri.starts_with("pjrt:"));
+}
+
+std::string default_device() {
+  const char* chosen = std::getenv("HILO_DEVICE");
+  return chosen != nullptr ? chosen : "";
+}
+
+std::string device_for(const Program& program, const std::string& uri) {
+  return uri.empty() && default_device().empty() && program.format() == ProgramFormat::vmfb
+             ? "iree:local-task"
+             : uri;
+}
+
 Precision parse_precision(const std::string& name) {
   if (name.empty() || name == "f32") return Precision::f32;
   if (name == "bf16") return Precision::bf16;
@@ -36,10 +53,11 @@ Precision parse_precision(const std::string& name) {
 
 }  // namespace
 
-const char* const program_help = "StableHLO text or bytecode, a jax.export file, or a .hilo bundle";
+const char* const program_help = "StableHLO text or bytecode, a jax.export file, a .hilo bundle or a .vmfb";
 
 Flag device_flag(std::string& uri) {
-  return {"--device", &uri, "URI", "Such as xla:cpu or xla:cuda:0 (default: HILO_DEVICE, else xla:cpu)"};
+  return {"--device", &uri, "URI",
+          "Such as xla:cuda:0 or iree:local-task (default: HILO_DEVICE, else xla:cpu)"};
 }
 
 void BuildFlags::declare(std::vector<Flag>& flags) {
@@ -56,6 +74,7 @@ void BuildFlags::declare(std::vector<Flag>& flags) {
       {"--ignore-platform", &ignore_platform_, "", "Take an export that was made for another platform"});
   flags.push_back(
       {"--xla-option", &xla_options_, "KEY=VALUE", "Set one of XLA's debug options; may be repeated"});
+  flags.push_back({"--iree-flag", &iree_flags_, "FLAG", "Pass a flag to IREE's compiler; may be repeated"});
   flags.push_back(
       {"--kernel", &kernels_, "LIB:SYMBOL=TARGET", "Handle a custom call from a library; may be repeated"});
 }
@@ -80,23 +99,47 @@ Program BuildFlags::with_weights(const Program& program, const Inputs& inputs) c
   }
 }
 
-Executable BuildFlags::build(const Inputs& inputs, std::vector<Shape> shapes) const {
+CompileOptions BuildFlags::options(std::vector<Shape> shapes) const {
   CompileOptions options{.function = function_,
                          .shapes = std::move(shapes),
                          .ignore_platform = ignore_platform_,
+                         .iree = {.flags = iree_flags_},
                          .fuse = !no_fusion_,
                          .precision = parse_precision(precision_)};
   for (const std::string& option : xla_options_) {
     const auto [key, value] = split_setting("--xla-option", "KEY=VALUE", option);
     options.xla[key] = value;
   }
+  return options;
+}
+
+Executable BuildFlags::build(const Inputs& inputs, std::vector<Shape> shapes) const {
+  const CompileOptions chosen = options(std::move(shapes));
   std::vector<KernelFlag> kernels(kernels_.size());
   std::ranges::transform(kernels_, kernels.begin(), parse_kernel);
   const Program program = with_weights(load_program(program_), inputs);
-  const Device device = Device::open(device_);
-  for (const auto& [library, symbol, target] : kernels)
-    load_kernel(library, symbol, target, device.platform());
-  return compile(program, device_, options);
+  const Device device = Device::open(device_for(program, device_));
+  // On IREE a handler gets the host's memory, whatever the device.
+  const std::string platform = is_irees(device.uri()) ? "cpu" : device.platform();
+  for (const auto& [library, symbol, target] : kernels) load_kernel(library, symbol, target, platform);
+  return compile(program, device_, chosen);
+}
+
+void BuildFlags::write_vmfb(const std::string& path, const std::string& target,
+                            std::vector<Shape> shapes) const {
+  const CompileOptions chosen = options(std::move(shapes));
+  if (!device_.empty() && (!target.empty() || !is_irees(device_))) {
+    throw Error(ErrorCode::invalid_argument,
+                "a .vmfb is for one --target, or else for one of IREE's devices");
+  }
+  for (const std::string& kernel : kernels_) {
+    const KernelFlag flag = parse_kernel(kernel);
+    load_kernel(flag.library, flag.symbol, flag.target);
+  }
+  const Program program = with_weights(load_program(program_), Inputs(InputFlags()));
+  const std::string uri = device_.empty() ? default_device() : device_;
+  const Progress progress("compiling " + printable(program.name()));
+  save_vmfb(path, program, target.empty() && is_irees(uri) ? uri : target, chosen);
 }
 
 Program load_program(const std::string& path) {
@@ -111,7 +154,7 @@ bool has_symbolic_shapes(const Executable& executable) {
 
 Executable compile(const Program& program, const std::string& uri, const CompileOptions& options) {
   const Progress progress("compiling " + printable(program.name()));
-  return Device::open(uri).compile(program, options);
+  return Device::open(device_for(program, uri)).compile(program, options);
 }
 
 }  // namespace hilo::cli

@@ -17,14 +17,19 @@ class BuildFlags {
   void declare(std::vector<Flag>& flags);
   /// Loads the program, binds its weights but for those that `inputs` give, opens the device and compiles.
   Executable build(const Inputs& inputs, std::vector<Shape> shapes = {}) const;
+  /// Writes an IREE module for `target`, or else for the device if that is IREE's, or else for this
+  /// processor.
+  void write_vmfb(const std::string& path, const std::string& target, std::vector<Shape> shapes) const;
 
  private:
+  CompileOptions options(std::vector<Shape> shapes) const;
   Program with_weights(const Program& program, const Inputs& inputs) const;
 
   std::string program_;
   std::string device_;
   std::string function_;
   std::vector<std::string> xla_options_;
+  std::vector<std::string> iree_flags_;
   std::vector<std::string> kernels_;
   std::vector<std::string> weights_;
   std::string precision_;

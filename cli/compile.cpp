@@ -13,6 +13,7 @@ namespace {
 struct CompileFlags {
   BuildFlags build;
   std::string output;
+  std::string target;
   std::vector<std::string> shapes;
   BundleOptions bundle;
 };
@@ -54,9 +55,16 @@ std::vector<Shape> parse_shapes(const std::vector<std::string>& settings) {
 }
 
 Status compile_to_file(const CompileFlags& flags) {
+  if (flags.output.ends_with(".vmfb")) {
+    flags.build.write_vmfb(flags.output, flags.target, parse_shapes(flags.shapes));
+    return Status::done;
+  }
+  if (!flags.target.empty()) {
+    throw Error(ErrorCode::invalid_argument, "--target makes an IREE module; end the output's name in .vmfb");
+  }
   if (!flags.output.ends_with(".hilo")) {
-    throw Error(ErrorCode::invalid_argument,
-                "cannot tell what to write to " + in_quotes(flags.output) + "; end its name in .hilo");
+    throw Error(ErrorCode::invalid_argument, "cannot tell what to write to " + in_quotes(flags.output) +
+                                                 "; end its name in .hilo or .vmfb");
   }
   const Executable executable = flags.build.build(Inputs(InputFlags()), parse_shapes(flags.shapes));
   if (flags.shapes.empty() && has_symbolic_shapes(executable)) {
@@ -73,18 +81,22 @@ Status compile_to_file(const CompileFlags& flags) {
 
 Command compile_command() {
   const auto flags = std::make_shared<CompileFlags>();
-  Command command{.name = "compile",
-                  .summary = "Compile a program into a bundle that starts without compiling",
-                  .examples = R"(Examples:
+  Command command{
+      .name = "compile",
+      .summary = "Compile a program into a bundle that starts without compiling, or an IREE module",
+      .examples = R"(Examples:
   hilo compile model.mlir -o model.hilo
   hilo compile model.jax --weights model.safetensors -o model.hilo --shape b=1,8,32 --shape t=128
-  hilo compile model.mlir -o model.hilo --xla-option xla_cpu_prefer_vector_width=512)",
-                  .flags = {{"-o,--output", &flags->output, "FILE", "The .hilo bundle to write", true},
-                            {"--shape", &flags->shapes, "NAME=N,...",
-                             "Sizes of a symbolic dimension; repeated flags multiply"},
-                            {"--store-prepared", &flags->bundle.prepared_weights, "",
-                             "Also store the prepared weights, so that a start needs no cache"}},
-                  .action = [flags] { return compile_to_file(*flags); }};
+  hilo compile model.mlir -o model.hilo --xla-option xla_cpu_prefer_vector_width=512
+  hilo compile model.jax --weights model.safetensors -o model.vmfb --target aarch64:cortex-a76)",
+      .flags = {{"-o,--output", &flags->output, "FILE", "The .hilo bundle or .vmfb module to write", true},
+                {"--target", &flags->target, "NAME[:ARCH]",
+                 "For a .vmfb: aarch64, riscv64, wasm32, metal, vulkan, cuda or hip"},
+                {"--shape", &flags->shapes, "NAME=N,...",
+                 "Sizes of a symbolic dimension; repeated flags multiply"},
+                {"--store-prepared", &flags->bundle.prepared_weights, "",
+                 "Also store the prepared weights, so that a start needs no cache"}},
+      .action = [flags] { return compile_to_file(*flags); }};
   flags->build.declare(command.flags);
   return command;
 }

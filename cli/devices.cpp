@@ -2,6 +2,7 @@
 #include <hilo/device.hpp>
 #include <hilo/engines.hpp>
 #include <hilo/error.hpp>
+#include <hilo/iree.hpp>
 #include <memory>
 
 #include "command.hpp"
@@ -10,26 +11,56 @@
 namespace hilo::cli {
 namespace {
 
-// An engine that does not start, such as CUDA with no GPU, is reported and hides no other.
-std::vector<Device> find_devices() {
-  std::vector<std::string> uris{""};  // The default, whose error says how to install an engine.
-  for (const EngineInfo& engine : list_engines()) {
-    if (engine.library && !engine.uri.empty()) uris.push_back(engine.uri);
+// An engine or a driver that does not start, such as CUDA with no GPU, hides no other.
+class DeviceFinder {
+ public:
+  void add_engine(const std::string& uri) {
+    attempt([&] {
+      if (uri != "iree:") return add_client(uri);
+      for (const std::string& driver : iree_drivers()) attempt([&] { add_driver(driver); });
+    });
   }
-  std::vector<Device> devices;
-  std::vector<std::string> failures;
-  for (const std::string& uri : uris) {
+
+  const std::vector<Device>& devices() const { return devices_; }
+
+ private:
+  template <class Work>
+  void attempt(const Work& work) {
     try {
-      const Progress progress("looking for devices");
-      for (const Device& device : Device::open(uri).siblings()) {
-        if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
-      }
+      work();
     } catch (const Error& error) {
-      if (std::ranges::find(failures, error.cause()) == failures.end()) report(error.what());
-      failures.push_back(error.cause());
+      if (std::ranges::find(failures_, error.cause()) == failures_.end()) report(error.what());
+      failures_.push_back(error.cause());
     }
   }
-  return devices;
+
+  void add_client(const std::string& uri) {
+    const Progress progress("looking for devices");
+    for (const Device& device : Device::open(uri).siblings()) {
+      if (std::ranges::find(devices_, device) == devices_.end()) devices_.push_back(device);
+    }
+  }
+
+  // IREE has every driver everywhere, so one whose hardware is absent is no news. `hilo doctor` lists them.
+  void add_driver(const std::string& uri) {
+    try {
+      add_client(uri);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::not_found) throw;
+    }
+  }
+
+  std::vector<Device> devices_;
+  std::vector<std::string> failures_;
+};
+
+std::vector<Device> find_devices() {
+  DeviceFinder finder;
+  finder.add_engine("");  // The default, whose error says how to install an engine.
+  for (const EngineInfo& engine : list_engines()) {
+    if (engine.library && !engine.uri.empty()) finder.add_engine(engine.uri);
+  }
+  return finder.devices();
 }
 
 Status list_devices(bool as_json) {

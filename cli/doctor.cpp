@@ -4,6 +4,7 @@
 #include <hilo/device.hpp>
 #include <hilo/engines.hpp>
 #include <hilo/error.hpp>
+#include <hilo/iree.hpp>
 #include <iomanip>
 
 #include "build_flags.hpp"
@@ -29,6 +30,8 @@ func.func @main(%a: tensor<1x1xcomplex<f32>>) -> tensor<1x1xcomplex<f32>> {
   return %factor : tensor<1x1xcomplex<f32>>
 })";
 
+bool is_irees(const Device& device) { return device.uri().starts_with("iree:"); }
+
 Executable compile_trial(const Device& device, const CompileOptions& options) {
   return compile(Program::from_text(trial_program, "the trial program"), device.uri(), options);
 }
@@ -48,7 +51,11 @@ class Checkup {
       passed = false;
       ++failures_;
     }
-    print(concat(std::left, std::setw(8), passed ? "ok" : "FAILED", std::setw(11), subject, finding, '\n'));
+    note(passed ? "ok" : "FAILED", subject, finding);
+  }
+
+  static void note(std::string_view verdict, std::string_view subject, const std::string& finding) {
+    print(concat(std::left, std::setw(8), verdict, std::setw(11), subject, finding, '\n'));
   }
 
   std::size_t failures() const { return failures_; }
@@ -67,13 +74,14 @@ std::string examine_helper(const Device& device) {
   return "compiles in a child process";
 }
 
-std::string examine_run(const Device& device) {
+std::string examine_run(const Device& device, const CompileOptions& options = {}) {
   const Buffer x = device.upload(Tensor::parse("4xf32=1,5,nan,3"));
   const Buffer y = device.upload(Tensor::parse("4xf32=2,4,1,nan"));
-  const Tensor result = compile_trial(device, {})(x, y).at(0).view();
+  const Tensor result = compile_trial(device, options)(x, y).at(0).view();
   if (const auto mismatch = describe_mismatch(result, Tensor::parse("4xf32=4,25,nan,nan"), {0, 0})) {
     throw Error(ErrorCode::engine_failed,
-                "a small program gave a wrong result, so check XLA_FLAGS: " + *mismatch);
+                concat("a small program gave a wrong result", is_irees(device) ? "" : ", so check XLA_FLAGS",
+                       ": ", *mismatch));
   }
   return "a small program gives the right result";
 }
@@ -102,12 +110,38 @@ std::string examine_cache() {
                 size_text(cache.disk_bytes));
 }
 
+// A driver whose hardware is absent is no fault.
+void check_iree(Checkup& checkup) {
+  std::vector<std::string> drivers;
+  checkup.check("IREE", [&] {
+    drivers = iree_drivers();
+    return "the runtime loads in an embedded Python";
+  });
+  if (drivers.empty()) return;
+  checkup.check("IREE", [] {
+    return "the compiler starts, and " + examine_run(Device::open("iree:local-task"), {.cache = false});
+  });
+  for (const std::string& uri : drivers) {
+    try {
+      Checkup::note("ok", "driver", printable(concat(uri, " (", Device::open(uri).kind(), ')')));
+    } catch (const Error& error) {
+      Checkup::note("absent", "driver", printable(uri + ": " + error.cause()));
+    }
+  }
+}
+
 Status doctor() {
   Checkup checkup;
   checkup.check("version", version);
+  bool has_iree = false;
   for (const EngineInfo& engine : list_engines()) {
-    if (engine.library)
+    if (engine.library) {
       checkup.check("engine", [&] { return engine.name + " at " + engine.library->native(); });
+    } else if (!engine.package.empty()) {
+      Checkup::note("absent", "engine",
+                    concat(engine.name, "; get it with `hilo engines install ", engine.name, '`'));
+    }
+    has_iree = has_iree || (engine.name == "iree" && engine.library);
   }
   std::optional<Device> device;
   checkup.check("device", [&] {
@@ -115,12 +149,14 @@ Status doctor() {
     return concat(device->uri(), " (", device->kind(), ')');
   });
   if (device) {
-    checkup.check("XLA_FLAGS", examine_flags);
-    if (device->platform() == "cpu") checkup.check("helper", [&] { return examine_helper(*device); });
+    if (!is_irees(*device)) checkup.check("XLA_FLAGS", examine_flags);
+    if (!is_irees(*device) && device->platform() == "cpu")
+      checkup.check("helper", [&] { return examine_helper(*device); });
     checkup.check("run", [&] { return examine_run(*device); });
     if (device->platform() == "cpu") checkup.check("LAPACK", [&] { return examine_lapack(*device); });
   }
   if (checkup.failures() == 0) checkup.check("cache", examine_cache);
+  if (has_iree) check_iree(checkup);
   if (checkup.failures() == 0) return Status::done;
   report(counted(checkup.failures(), "check") + " failed");
   return Status::failed;

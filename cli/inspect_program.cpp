@@ -70,7 +70,7 @@ void add_parameters(Description& function, const std::string& role,
 
 // Of a bare module that Hilo cannot read, only the engine knows the signature.
 Signature signature_of(const Program& program, const std::string& function, bool is_read) {
-  if (is_read || program.format() == ProgramFormat::jax_export || program.format() == ProgramFormat::bundle) {
+  if (is_read || (program.format() != ProgramFormat::text && program.format() != ProgramFormat::bytecode)) {
     return program.signature(function);
   }
   return compile(program).signature();

@@ -17,6 +17,7 @@ set(hilo_test_environment
   "HILO_TEST_SOURCE_DIR=${PROJECT_SOURCE_DIR}"
   "HILO_TEST_BUILD_DIR=${PROJECT_BINARY_DIR}"
   "TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/tsan.supp allocator_may_return_null=1"
+  "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/lsan.supp print_suppressions=0"
   "ASAN_OPTIONS=allocator_may_return_null=1")
 
 # hilo_add_gtest(NAME LIBRARY SOURCE...): LIBRARY is hilo for the public API, or hilo_internal.
@@ -48,6 +49,7 @@ add_subdirectory(fuzz)
 add_subdirectory(gpu)
 add_subdirectory(host)
 add_subdirectory(ir)
+add_subdirectory(iree)
 add_subdirectory(kernels)
 add_subdirectory(passes)
 add_subdirectory(runtime)

@@ -146,6 +146,7 @@ ChildOutcome run_child(const Command& command) {
                                            {streams[2].ours.number(), POLLIN, 0}}};
   ChildOutcome outcome;
   while (true) {
+    if (command.closes_input && input.empty()) streams[0].ours = Descriptor();
     // The streams may stay open in a grandchild, so only the child's own end stops the loop.
     const bool had_ended = child.has_ended();
     const bool is_ending = polled[1].fd < 0 && polled[2].fd < 0;

@@ -18,6 +18,8 @@ struct Command {
   Variables environment = {};
   /// Written to the child's standard input, which then stays open: when it closes, this process has gone.
   std::vector<std::string_view> input = {};
+  /// Closes it after all, for a child that reads to the end.
+  bool closes_input = false;
   /// The child is killed after this long.
   std::chrono::milliseconds time_limit = std::chrono::minutes(30);
 };

@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "formats/npy.hpp"
 #include "formats/safetensors.hpp"
+#include "formats/vmfb.hpp"
 #include "formats/zip.hpp"
 
 namespace hilo {
@@ -120,7 +121,10 @@ std::string_view to_string(ArrayFormat format) noexcept {
 
 std::optional<ArrayFormat> detect_array_format(const std::filesystem::path& path) {
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return std::nullopt;
-  return format_of(ByteSource(path).peek(0, telling_bytes));
+  constexpr std::size_t telling_bytes_of_vmfb = 256;  // That is a zip archive too.
+  const std::string start = ByteSource(path).peek(0, telling_bytes_of_vmfb);
+  if (formats::looks_like_vmfb(as_bytes(start))) return std::nullopt;
+  return format_of(std::string_view(start).substr(0, telling_bytes));
 }
 
 ArrayFile ArrayFile::open(const std::filesystem::path& path) {

@@ -108,6 +108,8 @@ Json describe(const CompileOptions& options) {
   return {{"function", options.function},
           {"ignore_platform", options.ignore_platform},
           {"xla", xla},
+          {"iree_flags", options.iree.flags},
+          {"replace_iree_flags", options.iree.replace_flags},
           {"argument_layouts", options.argument_layouts},
           {"portable", options.portable},
           {"interruptible", options.interruptible},
@@ -129,6 +131,8 @@ CompileOptions options_from(const Json& json) {
     }
   }
   json.at("argument_layouts").get_to(options.argument_layouts);
+  options.iree.flags = json.value("iree_flags", options.iree.flags);
+  options.iree.replace_flags = json.value("replace_iree_flags", false);
   options.interruptible = json.at("interruptible");
   options.portable = json.at("portable");
   options.function = json.at("function");

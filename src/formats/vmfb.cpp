@@ -68,7 +68,6 @@ bool looks_like_vmfb(std::span<const std::byte> file) {
 VmModule read_vmfb(const SharedBytes& file) {
   if (!looks_like_vmfb(file.span())) fail(ErrorCode::corrupt_data, "it is not a compiled IREE module");
   const std::size_t offset = table_offset(file.text());
-  if (offset > 0) in_context("the IREE module is truncated or altered", [&] { verify_checksums(file); });
   // A copy, since the table need not be aligned where it lies.
   const std::string table(file.slice(offset + 4, from_little_endian(file.text().substr(offset, 4))).text());
   const FlatTable root = FlatTable::root(as_bytes(table), module_fields);
@@ -89,6 +88,13 @@ VmModule read_vmfb(const SharedBytes& file) {
     }
   }
   return module;
+}
+
+void verify_vmfb(const SharedBytes& file) {
+  in_context("the IREE module is truncated or altered", [&] {
+    if (table_offset(file.text()) > 0) verify_checksums(file);
+    read_vmfb(file);
+  });
 }
 
 }  // namespace hilo::formats

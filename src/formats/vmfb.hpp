@@ -33,8 +33,11 @@ struct VmModule {
 
 bool looks_like_vmfb(std::span<const std::byte> file);
 
-/// Throws `corrupt_data` for a file that is cut short or whose tables are damaged, and for a changed byte if
-/// the file has checksums, as those of iree-compile do by default. The code inside is not verified.
+/// Reads only the tables, and throws `corrupt_data` if those are damaged.
 VmModule read_vmfb(const SharedBytes& file);
+
+/// As `read_vmfb`, and also throws for a file that is cut short or has a changed byte, if it has checksums.
+/// Those of iree-compile do by default.
+void verify_vmfb(const SharedBytes& file);
 
 }  // namespace hilo::formats

@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
-// Holds the source, the result and the linker's files, which a compiler that dies would leave behind.
+// Holds the result and the linker's files, which a compiler that dies would leave behind.
 class WorkFolder {
  public:
   WorkFolder() {
@@ -39,7 +39,6 @@ class WorkFolder {
   }
 
   const fs::path& path() const noexcept { return path_; }
-  fs::path source() const { return path_ / "program.mlir"; }
   fs::path result() const { return path_ / "program.vmfb"; }
 
  private:
@@ -65,7 +64,7 @@ std::optional<SharedBytes> result_of(const ChildOutcome& outcome, const WorkFold
   SharedBytes code;
   const bool is_whole = succeeds([&] {
     code = read_file(folder.result());
-    formats::read_vmfb(code);
+    formats::verify_vmfb(code);
   });
   return is_whole ? std::optional(code) : std::nullopt;
 }
@@ -95,10 +94,6 @@ SharedBytes Compiler::compile(const SharedBytes& source) const {
          "IREE's runtime is installed, but not its compiler; get both with `hilo engines install iree`");
   }
   const WorkFolder folder;
-  AtomicFile file(folder.source(), AtomicFile::Durability::disposable);
-  file.write(source.span());
-  file.commit();
-
   Flags flags = recipe_.flags;
   const auto linker = linker_beside(program_, folder);
   if (linker && recipe_.target.backend == Backend::cpu && !has_flag(flags, "-linker-path")) {
@@ -111,15 +106,19 @@ SharedBytes Compiler::compile(const SharedBytes& source) const {
   bool may_relink = linker && recipe_.may_use_system_library;
 
   for (const auto started = Clock::now();;) {
-    Flags arguments{folder.source(), "-o", folder.result()};
+    // A file's name would go into the module, and equal programs would differ.
+    Flags arguments{"-", "-o", folder.result()};
     arguments.insert(arguments.end(), tuning.begin(), tuning.end());
     arguments.insert(arguments.end(), flags.begin(), flags.end());
     const ChildOutcome outcome =
         run_child({.program = program_,
                    .arguments = std::move(arguments),
                    .environment = {{"TMPDIR", folder.path()}, {"LLVM_DISABLE_SYMBOLIZATION", "1"}},
+                   .input = {source.text()},
+                   .closes_input = true,
                    .time_limit = time_limit_ - std::chrono::duration_cast<std::chrono::milliseconds>(
                                                    Clock::now() - started)});
+    refuse_unknown_processor(outcome);
     if (auto code = result_of(outcome, folder)) return *code;
     if (outcome.timed_out) {
       fail(ErrorCode::deadline_exceeded, "the compiler was stopped after its time limit of {} ms",
@@ -133,7 +132,7 @@ SharedBytes Compiler::compile(const SharedBytes& source) const {
     } else if (!tuning.empty() && !refuses_flags(outcome)) {
       tuning.clear();
     } else {
-      throw compiler_error(outcome, folder.path().native() + '/');
+      throw compiler_error(outcome);
     }
   }
 }

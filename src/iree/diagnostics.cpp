@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include "core/fail.hpp"
 
 namespace hilo::iree {
 namespace {
 
 constexpr std::size_t most_lines = 3;
 constexpr std::size_t longest_line = 600;
+constexpr std::string_view input_name = "<stdin>";
 
 bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
@@ -20,14 +21,13 @@ bool is_crash_report(std::string_view line) {
          line.starts_with("PLEASE submit");
 }
 
-std::string first_words(std::string_view errors, std::string_view folder) {
+std::string first_words(std::string_view errors) {
   std::vector<std::string> all;
   for (const std::string_view line : split(errors, '\n')) {
     if (is_crash_report(line)) break;
     if (trimmed(line).empty()) continue;
     std::string& kept = all.emplace_back(trimmed(line).substr(0, longest_line));
-    for (auto at = kept.find(folder); at != std::string::npos; at = kept.find(folder))
-      kept.erase(at, folder.size());
+    if (kept.starts_with(input_name)) kept.replace(0, input_name.size(), "program");
   }
   const auto is_other = [](std::string_view line) { return !contains(line, "error: "); };
   if (!std::ranges::all_of(all, is_other)) std::erase_if(all, is_other);
@@ -43,8 +43,16 @@ bool refuses_flags(const ChildOutcome& outcome) {
   return outcome.errors.starts_with("iree-compile: ");  // So begins each complaint about the command line.
 }
 
-Error compiler_error(const ChildOutcome& outcome, std::string_view folder) {
-  const std::string words = first_words(outcome.errors, folder);
+void refuse_unknown_processor(const ChildOutcome& outcome) {
+  for (const std::string_view line : split(outcome.errors, '\n')) {
+    const auto end = line.find(" is not a recognized processor");
+    if (end == std::string_view::npos) continue;
+    fail(ErrorCode::invalid_argument, "LLVM knows no processor {} of this architecture", line.substr(0, end));
+  }
+}
+
+Error compiler_error(const ChildOutcome& outcome) {
+  const std::string words = first_words(outcome.errors);
   const bool has_crashed = outcome.signal ||
                            std::ranges::any_of(split(outcome.errors, '\n'), is_crash_report) ||
                            (!outcome.exit_status && words.empty());

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <hilo/error.hpp>
-#include <string_view>
 
 #include "core/child_process.hpp"
 
@@ -11,7 +10,10 @@ namespace hilo::iree {
 bool lacks_a_symbol(const ChildOutcome& outcome);
 bool refuses_flags(const ChildOutcome& outcome);
 
-/// Its errors, without the notes, the quoted source, the stack trace and `folder` in front of files' names.
-Error compiler_error(const ChildOutcome& outcome, std::string_view folder);
+/// LLVM only warns of one, and goes on with the baseline.
+void refuse_unknown_processor(const ChildOutcome& outcome);
+
+/// Its errors, without the notes, the quoted source and the stack trace.
+Error compiler_error(const ChildOutcome& outcome);
 
 }  // namespace hilo::iree

@@ -138,6 +138,13 @@ std::unique_ptr<engine::Engine> open(const Installation& installation, const std
   return std::make_unique<IreeEngine>(installation, driver, thread_count(driver, options));
 }
 
+std::vector<std::string> drivers(const Installation& installation) {
+  load(installation);
+  std::vector<std::string> names = driver_names();
+  std::ranges::stable_partition(names, [](std::string_view name) { return name.starts_with("local-"); });
+  return names;
+}
+
 DeviceChoice preferred_device(const Installation& installation) {
   load(installation);
   for (const char* driver : {"cuda", "hip", "vulkan"}) {
@@ -160,6 +167,14 @@ std::size_t ordinal_of_path(const Installation& installation, const std::string&
     paths.push_back(formatted("{}://{}", driver, device.path));
   }
   fail(ErrorCode::not_found, "there is no such device; the driver has {}", joined(paths));
+}
+
+CodeTarget code_target_of(const Installation& installation, const DeviceChoice& device) {
+  load(installation);
+  const Devices devices(device.driver, 1);
+  if (device.ordinal < devices.descriptions().size()) return devices.code_target(device.ordinal);
+  fail(ErrorCode::not_found, "there is no device {}: the driver has {}, numbered from 0", device.ordinal,
+       counted(devices.descriptions().size(), "device"));
 }
 
 }  // namespace hilo::iree

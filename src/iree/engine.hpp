@@ -3,8 +3,10 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "engine/engine.hpp"
+#include "iree/flags.hpp"
 #include "iree/installation.hpp"
 
 namespace hilo::iree {
@@ -12,6 +14,8 @@ namespace hilo::iree {
 /// A client of one driver, such as "local-task". The only option is that driver's "threads".
 std::unique_ptr<engine::Engine> open(const Installation& installation, const std::string& driver,
                                      const Options& options);
+
+std::vector<std::string> drivers(const Installation& installation);
 
 struct DeviceChoice {
   std::string driver;
@@ -24,5 +28,7 @@ DeviceChoice preferred_device(const Installation& installation);
 /// The position of the device that IREE calls "DRIVER://PATH".
 std::size_t ordinal_of_path(const Installation& installation, const std::string& driver,
                             std::string_view path);
+
+CodeTarget code_target_of(const Installation& installation, const DeviceChoice& device);
 
 }  // namespace hilo::iree

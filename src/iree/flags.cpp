@@ -99,7 +99,10 @@ Flags flags_for(const CodeTarget& target, const Flags& users) {
 Flags tuning_for(const CodeTarget& target) {
   if (target.backend != Backend::cpu) return {};
   Flags flags{"--iree-opt-level=O3"};
-  if (!target.model.empty() && target.model != "generic") flags.emplace_back("--iree-opt-data-tiling");
+  if (target.model.empty() || target.model == "generic") return flags;
+  flags.emplace_back("--iree-opt-data-tiling");
+  // IREE leaves a convolution with channels first as scalar loops. As a product, it is tiled like any other.
+  flags.emplace_back("--iree-global-opt-use-im2col-for-convs");
   return flags;
 }
 
@@ -114,12 +117,12 @@ CodeTarget CodeTarget::named(std::string_view text) {
   if (name == "wasm32") return {Backend::cpu, "wasm32-unknown-emscripten", model};
   if (name == "metal") return {Backend::metal, "", model};
   if (name == "vulkan") return {Backend::vulkan, "", model};
-  if (name == "cuda") return {Backend::cuda, "", model.empty() ? "sm_80" : model};
+  // IREE has no description of Hopper. Its code is PTX, which a driver compiles for any later GPU.
+  if (name == "cuda") return {Backend::cuda, "", model.empty() || model == "sm_90" ? "sm_80" : model};
   if (name == "hip") return {Backend::hip, "", model.empty() ? "gfx942" : model};
   fail(ErrorCode::invalid_argument,
-       "there is no target {}; the targets are aarch64, riscv64, wasm32, metal, vulkan, cuda and hip, each "
-       "with "
-       "an optional :ARCH",
+       "there is no target {}; the targets are aarch64, riscv64, wasm32, metal, vulkan, cuda and hip, "
+       "each with an optional :ARCH",
        in_quotes(name));
 }
 

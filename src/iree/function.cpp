@@ -61,6 +61,34 @@ std::unique_ptr<Context> ModuleFunction::make_context(std::size_t device) const 
   }
 }
 
+std::shared_ptr<const ModuleFunction> ModuleFunction::at_shapes(std::span<const Type> arguments,
+                                                                std::size_t device) const {
+  const bool has_open_results = !std::ranges::all_of(interface_.passed_results, &Type::is_static);
+  if (!has_open_results && std::ranges::all_of(interface_.passed_arguments, &Type::is_static)) return nullptr;
+
+  Interface fitted = interface_;  // Only another's module has open shapes, so it has no tokens.
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    fitted.signature.arguments[i].type = fitted.passed_arguments[i] = arguments[i];
+  }
+  if (has_open_results) {
+    std::vector<Array> zeros;
+    zeros.reserve(arguments.size());
+    std::vector<const Array*> passed;
+    for (const Type& type : arguments) {
+      passed.push_back(&zeros.emplace_back(devices_[device].place(Tensor::zeros(type), type)));
+    }
+    std::vector<Array> results(fitted.passed_results.size());
+    make_context(device)->invoke(passed, results);
+    for (std::size_t i = 0; Type & type : fitted.passed_results) {
+      fitted.signature.results[i].type = type = Type(type.dtype(), results[i].dims());
+      ++i;
+    }
+  }
+  auto function = std::make_shared<ModuleFunction>(devices_, device, code_, std::move(fitted));
+  function->has_open_results_ = has_open_results;
+  return function;
+}
+
 ExecutableMemory ModuleFunction::memory() const {
   return {.code = code_.size(),
           .arguments = total_size(interface_.passed_arguments),
@@ -115,6 +143,11 @@ void ModuleFunction::invoke(const engine::Launch& launch, const Context& context
   const RunScope scope(launch.host);
   context.invoke(arguments, results);
 
+  for (std::size_t i = 0; has_open_results_ && i < results.size(); ++i) {
+    if (std::ranges::equal(results[i].dims(), interface_.passed_results[i].dims())) continue;
+    fail(ErrorCode::unsupported,
+         "the shape of result {} depends on the arguments' values, which Hilo does not allow", i);
+  }
   const Device& device = context.device();
   for (std::size_t i = 0, next = 0; i < launch.outputs.size(); ++i) {
     if (interface_.signature.results[i].type.is_token()) continue;

@@ -25,6 +25,10 @@ class ModuleFunction final : public engine::Function {
   const SharedBytes& code() const noexcept override { return code_; }
   void run(const engine::Launch& launch) const override;
 
+  /// For a module whose shapes are open: the function for arguments of these types. Else null. The shapes of
+  /// the results are those that a run on zeros gives, and a later run that gives others fails.
+  std::shared_ptr<const ModuleFunction> at_shapes(std::span<const Type> arguments, std::size_t device) const;
+
  private:
   std::unique_ptr<Context> make_context(std::size_t device) const;
   void invoke(const engine::Launch& launch, const Context& context) const;
@@ -32,6 +36,7 @@ class ModuleFunction final : public engine::Function {
   const Devices& devices_;
   SharedBytes code_;
   Interface interface_;
+  bool has_open_results_ = false;
   std::shared_ptr<const Module> module_;
 
   mutable std::mutex turn_;

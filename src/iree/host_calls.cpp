@@ -6,6 +6,7 @@
 #include "core/processor.hpp"
 #include "core/threads.hpp"
 #include "engine/host_call.hpp"
+#include "ir/text_reader.hpp"
 
 namespace hilo::iree {
 namespace {
@@ -42,6 +43,17 @@ class PreparedSite {
     return stored;
   }
 
+  // The IR keeps "array<f32: 1.0, 2.0>" as text.
+  static std::optional<Stored> array_of_floats(std::string_view text) {
+    constexpr std::string_view opening = "array<";
+    if (!text.starts_with(opening)) return std::nullopt;
+    text = text.substr(opening.size(), text.size() - opening.size() - 1);
+    const std::string_view element = text.substr(0, text.find(':'));
+    const std::string_view items = text.substr(std::min(element.size() + 1, text.size()));
+    return stored_form(ir::parse_attribute(
+        formatted("dense<[{}]> : tensor<{}x{}>", items, split(items, ',').size(), element)));
+  }
+
   static std::optional<Stored> stored_form(const ir::Attribute& value) {
     switch (value.kind()) {
       case AttributeKind::string:
@@ -62,6 +74,8 @@ class PreparedSite {
         }
         return stored.dtype ? std::optional(stored) : std::nullopt;
       }
+      case AttributeKind::opaque:
+        return array_of_floats(value.as_string());
       default:
         return std::nullopt;
     }

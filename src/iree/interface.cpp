@@ -18,30 +18,6 @@ constexpr std::uint32_t bytecode_major = 17;
 constexpr std::uint32_t bytecode_minor = 0;
 constexpr std::uint32_t hal_version = 7;
 
-void require_pinned_release(const formats::VmModule& module) {
-  const auto refuse = [](bool is_older, const std::string& evidence) {
-    fail(ErrorCode::unsupported,
-         "it was compiled by {} release of IREE than {}, which is the one that Hilo runs ({}). Compile it "
-         "again with that release, or with `hilo compile`",
-         is_older ? "an older" : "a newer", pinned_release(), evidence);
-  };
-  if (module.bytecode_major != bytecode_major || module.bytecode_minor > bytecode_minor) {
-    refuse(module.bytecode_major < bytecode_major,
-           formatted("its bytecode has version {}.{}, not {}.{}", module.bytecode_major,
-                     module.bytecode_minor, bytecode_major, bytecode_minor));
-  }
-  for (const auto& [name, version] : module.dependencies) {
-    if (name == "hal" && version != hal_version) {
-      refuse(version < hal_version,
-             formatted("it wants version {} of the HAL, not {}", version, hal_version));
-    }
-    if (name != "hal" && name != import_module) {
-      fail(ErrorCode::unsupported, "it imports IREE's module {}, which Hilo does not provide",
-           in_quotes(name));
-    }
-  }
-}
-
 const formats::VmFunction& function_in(const formats::VmModule& module, std::string_view name) {
   if (name.empty() && module.functions.size() == 1) return module.functions.front();
   const auto found =
@@ -161,8 +137,31 @@ std::vector<Parameter> recorded_parameters(const Attribute& record, std::span<co
 
 }  // namespace
 
+void require_runnable(const formats::VmModule& module) {
+  const auto refuse = [](bool is_older, const std::string& evidence) {
+    fail(ErrorCode::unsupported,
+         "it was compiled by {} release of IREE than {}, which is the one that Hilo runs ({}). Compile it "
+         "again with that release, or with `hilo compile`",
+         is_older ? "an older" : "a newer", pinned_release(), evidence);
+  };
+  if (module.bytecode_major != bytecode_major || module.bytecode_minor > bytecode_minor) {
+    refuse(module.bytecode_major < bytecode_major,
+           formatted("its bytecode has version {}.{}, not {}.{}", module.bytecode_major,
+                     module.bytecode_minor, bytecode_major, bytecode_minor));
+  }
+  for (const auto& [name, version] : module.dependencies) {
+    if (name == "hal" && version > hal_version) {
+      refuse(false, formatted("it wants version {} of the HAL, not {}", version, hal_version));
+    }
+    if (name != "hal" && name != import_module) {
+      fail(ErrorCode::unsupported, "it imports IREE's module {}, which Hilo does not provide",
+           in_quotes(name));
+    }
+  }
+}
+
 Interface Interface::read(const formats::VmModule& module, std::string_view function) {
-  require_pinned_release(module);
+  require_runnable(module);
   const auto& [name, reflection] = function_in(module, function);
   const auto declared = reflection.find("iree.abi.declaration");
   if (declared == reflection.end()) {

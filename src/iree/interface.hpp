@@ -11,6 +11,10 @@
 
 namespace hilo::iree {
 
+/// Throws `unsupported`, in plain words, for a module of another release or one that needs more than Hilo
+/// has.
+void require_runnable(const formats::VmModule& module);
+
 struct Interface {
   /// Reads what the module records of a function; an empty name picks `main`, or the only one. Throws for a
   /// module of another release of IREE, and for a function that takes or gives anything but tensors.

@@ -6,6 +6,7 @@ target_sources(hilo_objects PRIVATE
   call.cpp
   check.cpp
   compile_cache.cpp
+  compile_vmfb.cpp
   device.cpp
   device_uri.cpp
   disk_cache.cpp
@@ -15,6 +16,7 @@ target_sources(hilo_objects PRIVATE
   entry.cpp
   event.cpp
   executable.cpp
+  export_platform.cpp
   feeds.cpp
   fixed_arguments.cpp
   fused_calls.cpp
@@ -31,6 +33,7 @@ target_sources(hilo_objects PRIVATE
   sharing.cpp
   variant.cpp
   variant_set.cpp
+  vmfb_program.cpp
   weight_plan.cpp)
 
 set_property(SOURCE engine_catalog.cpp TARGET_DIRECTORY hilo_objects

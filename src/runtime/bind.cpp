@@ -21,7 +21,7 @@ using formats::BoundWeight;
 using State = ArgumentToMatch::State;
 
 Signature whole_signature(const Entry& entry) {
-  if (entry.exported() == nullptr) entry.source().readable_module();
+  if (entry.exported() == nullptr && !entry.source().is_vmfb()) entry.source().readable_module();
   return entry.signature().value();
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <hilo/engines.hpp>
+#include <hilo/iree.hpp>
 #include <map>
 #include <mutex>
 
@@ -11,6 +12,7 @@
 #include "core/fail.hpp"
 #include "core/folders.hpp"
 #include "core/immortal.hpp"
+#include "core/threads.hpp"
 #include "iree/engine.hpp"
 #include "pjrt/open.hpp"
 
@@ -199,6 +201,14 @@ std::vector<EngineInfo> list_engines() {
     engines.push_back({"xla-" + name, "xla:" + name, "", plugin.library});
   }
   return engines;
+}
+
+std::vector<std::string> iree_drivers() {
+  std::vector<std::string> uris;
+  in_context("listing IREE's drivers",
+             [&] { run_on_large_stack([&] { uris = iree::drivers(detail::find_iree()); }); });
+  for (std::string& uri : uris) uri.insert(0, "iree:");
+  return uris;
 }
 
 void register_plugin(std::string_view name, const fs::path& library, const Options& client_options) {

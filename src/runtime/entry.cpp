@@ -7,12 +7,15 @@
 #include "core/names.hpp"
 #include "formats/jax_export.hpp"
 #include "ir/module.hpp"
+#include "iree/interface.hpp"
 #include "trace/main_function.hpp"
 
 namespace hilo::detail {
 namespace {
 
 using formats::ArgumentSource;
+
+bool is_main(const std::string& name) { return name == "main"; }
 
 Tree tuple_tree(std::string key = {}) { return {Tree::Kind::tuple, std::move(key)}; }
 
@@ -106,6 +109,11 @@ bool prune(Tree& node, const BoundWeights& weights, std::size_t& position) {
 
 std::vector<std::string> function_names(const ProgramState& program) {
   std::vector<std::string> names;
+  if (const ModuleSource& source = program.modules.front(); source.is_vmfb()) {
+    for (const auto& function : formats::read_vmfb(source.bytes()).functions) names.push_back(function.name);
+    std::ranges::stable_partition(names, is_main);
+    return names;
+  }
   const ir::Module* module = program.exported ? nullptr : program.modules.front().module();
   if (module == nullptr) {
     names.emplace_back("main");
@@ -119,7 +127,7 @@ std::vector<std::string> function_names(const ProgramState& program) {
       names.push_back(function->name());
     }
   }
-  std::ranges::stable_partition(names, [](const std::string& name) { return name == "main"; });
+  std::ranges::stable_partition(names, is_main);
   return names;
 }
 
@@ -168,6 +176,9 @@ std::size_t Located::device_count() const {
 
 std::optional<Signature> Entry::signature() const {
   if (exported() != nullptr) return export_signature();
+  if (source().is_vmfb()) {
+    return with_plain_names(iree::Interface::read(formats::read_vmfb(source().bytes()), name_).signature);
+  }
   const ir::Module* module = source().module();
   return module != nullptr ? std::optional(signature_of(module->function(symbol()))) : std::nullopt;
 }

@@ -10,22 +10,13 @@
 #include "passes/lower_composites.hpp"
 #include "passes/select_entry.hpp"
 #include "passes/specialize.hpp"
+#include "runtime/export_platform.hpp"
 #include "runtime/weight_plan.hpp"
 
 namespace hilo::detail {
 namespace {
 
 using formats::ArgumentSource;
-
-std::size_t platform_index_in(const JaxExport& exported, const std::string& platform, bool ignore_platform) {
-  const auto found = std::ranges::find(exported.platforms, platform);
-  if (found != exported.platforms.end()) return found - exported.platforms.begin();
-  if (ignore_platform || exported.disabled_checks.platform) return 0;
-  fail(ErrorCode::unsupported,
-       "it was exported for the platform {}, and this device is {}. Export it again with "
-       "platforms=['{}'], or try it as it is with --ignore-platform (CompileOptions::ignore_platform)",
-       in_quotes(joined(exported.platforms)), in_quotes(platform), platform);
-}
 
 template <class Values, class IsToken>
 std::vector<bool> tokens_among(const Values& values, const IsToken& is_token) {
@@ -59,8 +50,13 @@ Lowering::Lowering(Entry entry, engine::Engine& engine, const CompileOptions& op
     if (signature_->arguments.size() == weights_.size()) weights_.clear();
   }
   const JaxExport* exported = entry_.exported();
+  const auto is_on_iree = [&] { return engine.target(0).engine.starts_with("iree:"); };
+  if (source().is_vmfb() && !is_on_iree()) {
+    fail(ErrorCode::unsupported,
+         "it is a compiled IREE module, so it needs a device such as iree:local-task");
+  }
   if (exported != nullptr)
-    platform_index_ = platform_index_in(*exported, engine.platform(), options.ignore_platform);
+    platform_index_ = platform_index_in(*exported, engine.platform(), is_on_iree(), options.ignore_platform);
   if (const std::size_t devices = entry_.device_count(); devices > 1) {
     fail(ErrorCode::unsupported, "it is made for {} devices, and Hilo runs a program on one", devices);
   }

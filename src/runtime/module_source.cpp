@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/threads.hpp"
+#include "formats/vmfb.hpp"
 #include "ir/bytecode/reader.hpp"
 #include "ir/text_reader.hpp"
 
@@ -13,8 +14,12 @@ ModuleSource::ModuleSource(const ModuleSource& other) : bytes_(other.bytes_) {
   unread_reason_ = other.unread_reason_;
 }
 
+bool ModuleSource::is_vmfb() const { return formats::looks_like_vmfb(bytes_.span()); }
+
 const ir::Module* ModuleSource::module() const {
   const std::lock_guard lock(mutex_);
+  if (unread_reason_.empty() && is_vmfb())
+    unread_reason_ = "it is a compiled IREE module, with no StableHLO in it";
   if (module_ || !unread_reason_.empty()) return module_.get();
   try {
     run_on_large_stack([&] {

@@ -24,6 +24,9 @@ class ModuleSource {
 
   const SharedBytes& bytes() const noexcept { return bytes_; }
 
+  /// Whether it is a compiled IREE module. Then `module` is null.
+  bool is_vmfb() const;
+
   /// Null for a module that is beyond Hilo's readers, which an engine may still take. Throws for one that is
   /// garbled, fails verification or passes a limit.
   const ir::Module* module() const;

@@ -9,6 +9,7 @@
 #include "formats/jax_export.hpp"
 #include "ir/bytecode/reader.hpp"
 #include "ir/printer.hpp"
+#include "iree/interface.hpp"
 #include "runtime/access.hpp"
 #include "runtime/entry.hpp"
 
@@ -38,9 +39,9 @@ SharedBytes checked_text(const SharedBytes& file) {
   const std::size_t start = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
   if (trimmed(text.substr(start)).empty()) fail(ErrorCode::invalid_argument, "it is empty");
   if (text.find('\0') != std::string_view::npos) {
-    fail(
-        ErrorCode::invalid_argument,
-        "it is not StableHLO text or bytecode, a jax.export file or a .hilo bundle, or its start is damaged");
+    fail(ErrorCode::invalid_argument,
+         "it is not StableHLO text or bytecode, a jax.export file, a .hilo bundle or a .vmfb, or its start "
+         "is damaged");
   }
   return file.slice(start, file.size() - start);
 }
@@ -49,6 +50,12 @@ ProgramFormat add_modules(ProgramState& state, const SharedBytes& file) {
   if (ir::is_bytecode(file.span())) {
     state.modules.emplace_back(file);
     return ProgramFormat::bytecode;
+  }
+  if (formats::looks_like_vmfb(file.span())) {
+    formats::verify_vmfb(file);
+    iree::require_runnable(formats::read_vmfb(file));
+    state.modules.emplace_back(file);
+    return ProgramFormat::vmfb;
   }
   if (!looks_like_jax_export(file.span())) {
     state.modules.emplace_back(checked_text(file));
@@ -156,7 +163,7 @@ Signature Program::signature(std::string_view function) const {
   }
   return while_reading(*state_, [&] {
     const Entry entry(*state_, function);
-    if (entry.exported() == nullptr) entry.source().readable_module();
+    if (entry.exported() == nullptr && !entry.source().is_vmfb()) entry.source().readable_module();
     const Signature whole = entry.signature().value();
     return detail::without(whole, entry.weights_in(whole));
   });

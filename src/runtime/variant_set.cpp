@@ -11,6 +11,7 @@
 #include "passes/fused_form.hpp"
 #include "passes/specialize_dimensions.hpp"
 #include "runtime/access.hpp"
+#include "runtime/vmfb_program.hpp"
 
 namespace hilo::detail {
 namespace {
@@ -22,6 +23,9 @@ constexpr std::size_t most_recent_shapes = 64;
 CompileOptions merged(CompileOptions given, CompileOptions stored) {
   if (given.function.empty()) given.function = stored.function;
   given.xla.merge(stored.xla);
+  if (given.iree.flags.empty() && !given.iree.replace_flags) {
+    given.iree = {stored.iree.flags, stored.iree.replace_flags, given.iree.compiler};
+  }
   if (given.function == stored.function) given.argument_layouts.merge(stored.argument_layouts);
   given.interruptible = given.interruptible || stored.interruptible;
   given.portable = given.portable || stored.portable;
@@ -101,7 +105,7 @@ VariantSet::VariantSet(std::shared_ptr<DeviceState> device, const Program& progr
 
   if (!only_ && has_static_arguments(signature_)) {
     const auto make_only = [&] { only_ = make(types_of(signature_.arguments), {}); };
-    if (lowering().source().module() == nullptr) {
+    if (lowering().source().module() == nullptr && !lowering().source().is_vmfb()) {
       compile_unread();
     } else if (lowering().possible_sizes().empty()) {
       make_only();
@@ -198,7 +202,9 @@ VariantSet::Shared VariantSet::from_bundle(std::span<const Type> types) const {
   if (bundle().executables.empty() || options_.function != stored.function || options_.xla != stored.xla ||
       options_.argument_layouts != stored.argument_layouts ||
       options_.interruptible != stored.interruptible || options_.fuse != stored.fuse ||
-      options_.precision != stored.precision) {
+      options_.precision != stored.precision || options_.iree.flags != stored.iree.flags ||
+      options_.iree.replace_flags != stored.iree.replace_flags ||
+      Access::state(program_)->modules.front().is_vmfb()) {
     return nullptr;
   }
   const engine::Target target = device_->engine.target(device_->index);
@@ -226,6 +232,10 @@ VariantSet::Shared VariantSet::from_bundle(std::span<const Type> types) const {
 VariantSet::Shared VariantSet::make(std::span<const Type> types, std::span<const SizeArgument> sizes) const {
   if (Shared bundled = from_bundle(types)) return bundled;
   const Lowering& lower = lowering();
+  if (lower.source().is_vmfb()) {
+    auto [plan, loaded] = load_vmfb(lower, *device_, options_, types);
+    return variant_of(std::move(plan), [function = std::move(loaded)] { return function; });
+  }
   lower.source().readable_module();  // Only Hilo can make shapes static.
   std::optional<Plan> plan;
   run_on_large_stack([&] { plan = lower.plan(types, sizes); });

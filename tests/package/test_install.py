@@ -35,6 +35,12 @@ def test_the_command_finds_the_engine_beside_it(prefix):
     assert str(prefix) in output_of(prefix / "bin/hilo", "engines", "list")
 
 
+def test_iree_compiles_and_runs_there(prefix):
+    run = [prefix / "bin/hilo", "run", PROGRAM, "--input", "2x2xf32=1,2,3,4", "--device", "iree:local-task"]
+    assert SQUARE in output_of(*run)
+    assert f"{prefix}/lib/hilo/engines/iree/" in output_of(prefix / "bin/hilo", "engines", "list")
+
+
 def test_a_cmake_project_builds_against_it(prefix, tmp_path):
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.20)

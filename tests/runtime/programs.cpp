@@ -1,6 +1,7 @@
 #include "runtime/programs.hpp"
 
 #include <atomic>
+#include <cstdlib>
 
 namespace hilo::test {
 
@@ -12,8 +13,10 @@ std::string with(std::string_view text, std::string_view word) {
 
 std::string mlir_type(const Type& type) { return "tensor<" + to_string(type) + ">"; }
 
+// Tests that hold on every engine are run again with HILO_TEST_DEVICE set.
 Device cpu() {
-  static const auto* const device = new Device(Device::open("xla:cpu"));
+  const char* chosen = std::getenv("HILO_TEST_DEVICE");
+  static const auto* const device = new Device(Device::open(chosen != nullptr ? chosen : "xla:cpu"));
   return *device;
 }
 

@@ -6,6 +6,7 @@ target_sources(hilo_objects PRIVATE
   fourier.cpp
   gaps.cpp
   indexing.cpp
+  narrow_integers.cpp
   plain_boundary.cpp
   products.cpp
   real_functions.cpp
