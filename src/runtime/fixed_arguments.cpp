@@ -6,6 +6,7 @@
 #include "core/digest.hpp"
 #include "core/fail.hpp"
 #include "core/immortal.hpp"
+#include "core/recorder.hpp"
 #include "core/threads.hpp"
 #include "runtime/access.hpp"
 #include "runtime/buffer_state.hpp"
@@ -220,6 +221,8 @@ std::string FixedArguments::fingerprint() const {
 const FixedArguments::OnDevice& FixedArguments::prepared_on(DeviceState& device) const {
   const std::lock_guard lock(mutex_);
   if (const auto known = on_devices_.find(&device); known != on_devices_.end()) return known->second;
+  const Recorded span(Activity::prepare,
+                      [&] { return SpanLabel{"weights", counted(taken_.size(), "array")}; });
   OnDevice prepared;
   run_on_large_stack([&] {
     const WaitingScope waiting;  // For others that are making the same arrays.

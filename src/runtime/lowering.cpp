@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "core/recorder.hpp"
 #include "formats/jax_export.hpp"
 #include "kernels/lapack/openblas.hpp"
 #include "passes/check_one_device.hpp"
@@ -128,6 +129,7 @@ ir::Module Lowering::specialized(std::span<const Type> types, std::span<const Si
 }
 
 Plan Lowering::plan(std::span<const Type> types, std::span<const SizeArgument> sizes) const {
+  const Recorded span(Activity::compile, [&] { return SpanLabel{"rewrite", joined(types)}; });
   Plan plan{signature_.value(), wiring_};
   for (std::size_t i = 0; i < types.size(); ++i) plan.signature.arguments[i].type = types[i];
   ir::Module module = needs_specializing_ ? specialized(types, sizes, plan) : module_->clone();

@@ -4,6 +4,7 @@
 #include "core/fail.hpp"
 #include "core/files.hpp"
 #include "core/mapping.hpp"
+#include "core/recorder.hpp"
 #include "core/threads.hpp"
 #include "formats/byte_source.hpp"
 #include "formats/jax_export.hpp"
@@ -92,6 +93,7 @@ decltype(auto) while_reading(const ProgramState& state, const Work& work) {
 
 Program program_from(const SharedBytes& file, std::string name) {
   const auto state = std::make_shared<ProgramState>(ProgramState{std::move(name), ProgramFormat::bundle});
+  const Recorded span(Activity::compile, [&] { return SpanLabel{"read program", state->name}; });
   while_reading(*state, [&] { read_into(*state, file); });
   return detail::Access::make<Program>(state);
 }

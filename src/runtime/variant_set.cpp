@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "core/layout.hpp"
 #include "core/names.hpp"
+#include "core/recorder.hpp"
 #include "core/threads.hpp"
 #include "passes/fused_form.hpp"
 #include "passes/specialize_dimensions.hpp"
@@ -217,6 +218,7 @@ VariantSet::Shared VariantSet::from_bundle(std::span<const Type> types) const {
       continue;
     }
     const auto load = [this, &executable] {
+      const Recorded span(Activity::compile, [] { return SpanLabel{"load code", "from the bundle"}; });
       CompiledFunction loaded{nullptr, executable.fingerprint};
       run_on_large_stack([&] { loaded.function = device_->engine.load(executable.code, request_for({})); });
       return loaded;

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 
 BRIEFLY = ("--seconds", "0.05")
@@ -63,6 +64,22 @@ def test_the_trace_has_start_up_and_calls(hilo, factorings, tmp_path):
     for event in events:
         if event["cat"] == "host call":
             assert any(run["ts"] <= event["ts"] <= run["ts"] + run["dur"] for run in runs)
+
+
+def test_the_trace_shows_weights_being_prepared_and_a_bundle_being_loaded(hilo):
+    weights = {"w": np.ones((3, 4), np.float32)}
+    np.savez("w.npz", **weights)
+    exported = jax.export.export(jax.jit(lambda weights, x: x + jnp.exp(weights["w"].T)))
+    Path("add.jax").write_bytes(exported(weights, jnp.ones((4, 3))).serialize())
+    hilo("compile", "add.jax", "--weights", "w.npz", "-o", "add.hilo")
+
+    def traced(*arguments):
+        hilo("bench", *arguments, "--seconds", "0", "--trace", "t.json")
+        return {(each["cat"], each["name"]) for each in json.loads(Path("t.json").read_text())["traceEvents"]}
+
+    both = {("compile", "read program"), ("compile", "load code"), ("prepare", "weights")}
+    assert traced("add.jax", "--weights", "w.npz") > both | {("compile", "rewrite")}
+    assert both < traced("add.hilo")
 
 
 def test_a_trace_that_cannot_be_written_keeps_the_figures(hilo):
