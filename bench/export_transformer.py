@@ -41,7 +41,7 @@ def main(path: Path) -> None:
     shape = export.symbolic_shape("b, t", constraints=[f"t <= {POSITIONS}"])
     layer = {name: jnp.empty(dims) for name, dims in LAYER_SHAPES.items()}
     exported = export.export(jax.jit(model), platforms=["cpu"])(
-        jax.ShapeDtypeStruct(shape, jnp.int32),  # type: ignore[no-untyped-call]
+        jax.ShapeDtypeStruct(shape, jnp.int32),
         jnp.empty((VOCABULARY, WIDTH)),
         jnp.empty((POSITIONS, WIDTH)),
         [layer] * LAYERS,

@@ -15,3 +15,27 @@ hilo_add_example(mandelbrot "area 1\\.5[0-9]" mandelbrot.mlir)
 hilo_add_example(gradient "^\\[\\[7, 11\\], \\[9, 13\\]\\]")
 hilo_add_example(running_mean "1000 blocks the mean is 3\\.14[0-9]*.the run saw 1000000 samples" running_mean.mlir)
 hilo_add_example(train_classifier "accuracy [0-9.]+, at least 0\\.98")
+
+# Real models. They need files that their export scripts write, so their tests are in tests/examples.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PCRE2 REQUIRED IMPORTED_TARGET libpcre2-8)
+pkg_check_modules(STB REQUIRED IMPORTED_TARGET stb)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+
+add_library(word_piece STATIC similarity/word_piece.cpp)
+target_include_directories(word_piece PUBLIC similarity)
+target_link_libraries(word_piece PRIVATE PkgConfig::UTF8PROC)
+
+add_library(byte_pairs STATIC generation/byte_pairs.cpp)
+target_include_directories(byte_pairs PUBLIC generation)
+target_link_libraries(byte_pairs PRIVATE PkgConfig::PCRE2 nlohmann_json::nlohmann_json)
+
+function(hilo_add_model_example folder name library)
+  add_executable(${name} ${folder}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE Hilo::hilo ${library})
+  add_dependencies(${name} hilo-compile-helper)
+endfunction()
+
+hilo_add_model_example(similarity similarity word_piece)
+hilo_add_model_example(generation generate byte_pairs)
+hilo_add_model_example(classification classify PkgConfig::STB)
