@@ -6,7 +6,7 @@ JOBS ?= $(shell nproc)
 SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
 .PHONY: all configure everything test lint fuzz format clean
-.PHONY: demo bench conformance test-newer-plugin
+.PHONY: demo examples bench bench-models conformance test-newer-plugin
 .NOTPARALLEL:
 
 all: configure
@@ -44,7 +44,54 @@ $(NEWER_PLUGIN)/xla_cpu_pjrt.so: | $(VENV)/installed
 test-newer-plugin: everything $(NEWER_PLUGIN)/xla_cpu_pjrt.so
 	HILO_ENGINES_DIR=$(abspath $(NEWER_PLUGIN)) ctest --preset $(PRESET) -j $(JOBS)
 
-bench: everything $(VENV)/installed
+# Real models, with PyTorch to export and check them. It takes 6 GB, so the tests do without it.
+MODELS ?= build/models
+MODELS_PYTHON := $(MODELS)/venv/bin/python -B
+EXPORTS := $(foreach name,similarity generation classification,$(MODELS)/$(name)/exported)
+
+$(MODELS)/venv/%-installed: %/requirements.txt examples/requirements.txt | configure
+	test -x $(@D)/bin/python || python3 -m venv $(@D)
+	$(MODELS_PYTHON) -m pip install --quiet --requirement $<
+	@touch $@
+.PRECIOUS: $(MODELS)/venv/%-installed
+
+$(MODELS)/similarity/exported: examples/similarity/export_minilm.py
+$(MODELS)/generation/exported: examples/generation/export_gpt2.py
+$(MODELS)/classification/exported: examples/classification/export_resnet.py
+$(EXPORTS): $(MODELS)/venv/examples-installed
+	$(MODELS_PYTHON) $(filter %.py,$^) $(@D)
+	@touch $@
+
+# Runs the three examples, and compares each with PyTorch. IMAGE names a photo to classify.
+examples: all $(EXPORTS)
+	cmake --build $(BUILD) -j $(JOBS) --target similarity generate classify
+	$(BUILD)/examples/similarity $(MODELS)/similarity "How do I make my program run faster?" \
+	  "How can I speed up my code?" "The train was late again."
+	$(BUILD)/examples/generate $(MODELS)/generation "The lighthouse keeper looked out to sea and"
+	$(if $(IMAGE),$(BUILD)/examples/classify $(MODELS)/classification "$(IMAGE)")
+	HILO_TEST_BUILD_DIR=$(BUILD) HILO_TEST_MODELS_DIR=$(MODELS) \
+	  $(MODELS_PYTHON) -m pytest -q -p no:cacheprovider tests/examples/test_against_pytorch.py
+
+$(MODELS)/cases/written: bench/prepare_models.py $(MODELS)/venv/bench-installed
+	$(MODELS_PYTHON) $< $(MODELS)
+	@touch $@
+
+# ONNX Runtime's wheel has its library but no headers. An earlier release's do, and conda-forge has those.
+ORT_HEADERS ?= $(MODELS)/onnxruntime/include/onnxruntime/core/session
+$(ORT_HEADERS)/onnxruntime_cxx_api.h:
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or set ORT_HEADERS to a folder with $(@F)"; exit 1; }
+	micromamba create -qy -p $(abspath $(MODELS))/onnxruntime -c conda-forge --no-deps 'onnxruntime-cpp=1.24.2=*cpu'
+
+$(MODELS)/ort_start: bench/ort_start.cpp $(MODELS)/venv/bench-installed | $(ORT_HEADERS)/onnxruntime_cxx_api.h
+	cd $(@D) && ln -sf venv/lib/*/site-packages/onnxruntime/capi/libonnxruntime.so.1.* libonnxruntime.so.1
+	$(CXX) -std=c++20 -O1 -isystem $(ORT_HEADERS) $< -o $@ $(@D)/libonnxruntime.so.1 -Wl,-rpath,'$$ORIGIN'
+
+# BENCH takes the options of bench/models.py, such as --rows decode --sections speed.
+bench-models: all $(EXPORTS) $(MODELS)/cases/written $(MODELS)/ort_start
+	cmake --build $(BUILD) -j $(JOBS) --target model_timer
+	@$(MODELS_PYTHON) bench/models.py $(BUILD) $(MODELS) --chart docs/model-speed.svg $(BENCH)
+
+bench: everything $(VENV)/installed bench-models
 	$(VENV)/bin/python -B bench/calls.py $(BUILD)
 	$(VENV)/bin/python -B bench/ir_peer.py $(BUILD)
 	$(VENV)/bin/python -B bench/bytecode.py $(BUILD)

@@ -19,3 +19,7 @@ target_link_libraries(trace_bench PRIVATE hilo)
 
 add_executable(training_steps training_steps.cpp)
 target_link_libraries(training_steps PRIVATE hilo)
+
+add_executable(model_timer model_timer.cpp)
+target_link_libraries(model_timer PRIVATE hilo)
+add_dependencies(model_timer hilo-compile-helper)

@@ -1,6 +1,7 @@
 """What the benchmarks share: subjects that are timed in turn, so that a busy machine slows them all alike."""
 
 import math
+import os
 import statistics
 import subprocess
 import time
@@ -36,11 +37,16 @@ def python_subject(call: Callable[[], object]) -> Subject:
 
 
 class Timer:
-    """A call_timer process. It is apart from JAX, so that neither warms the other's allocator."""
+    """A call_timer process, or another. It is apart from JAX, so that neither warms the other's allocator."""
 
-    def __init__(self, build: Path) -> None:
+    def __init__(self, build: Path, command: Sequence[str | Path] = (), device: str = "xla:cpu") -> None:
         self._process = subprocess.Popen(
-            [build / "bench/call_timer"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+            command or [build / "bench/call_timer"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            bufsize=1,
+            env=os.environ | {"HILO_DEVICE": device},
         )
 
     def __enter__(self) -> "Timer":
@@ -50,8 +56,12 @@ class Timer:
         self._process.communicate()
 
     def ask(self, request: str) -> float:
-        assert self._process.stdin and self._process.stdout
+        assert self._process.stdin
         self._process.stdin.write(request + "\n")
+        return self.answer()
+
+    def answer(self) -> float:
+        assert self._process.stdout
         return float(self._process.stdout.readline())
 
     def subject(
