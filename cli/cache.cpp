@@ -18,8 +18,7 @@ Status show() {
 Status clear() {
   const CacheInfo before = cache_info();
   clear_cache();
-  print(concat("removed ", counted(before.disk_entries, "compiled program"), ", ",
-               size_text(before.disk_bytes), '\n'));
+  print(concat("removed ", counted(before.disk_entries, "file"), ", ", size_text(before.disk_bytes), '\n'));
   return Status::done;
 }
 
@@ -34,7 +33,7 @@ Command cache_command() {
                            .examples = "Example:\n  hilo cache info",
                            .action = show},
                           {.name = "clear",
-                           .summary = "Remove every compiled program",
+                           .summary = "Remove every compiled program and prepared weight",
                            .examples = "Example:\n  hilo cache clear",
                            .action = clear}}};
 }

@@ -28,14 +28,17 @@ std::size_t plain_size(const ir::Type& type) {
   return is_packed ? 0 : static_cast<std::size_t>(type.element_count()) * type.element().byte_width();
 }
 
+bool has_own_placement(const ir::Dictionary& result) {
+  const Attribute& layout = result["mhlo.layout_mode"];
+  return (layout && layout != Attribute::string("default")) || result["mhlo.memory_kind"];
+}
+
 std::vector<std::size_t> large_results(const ir::Function& main) {
   const ir::Types types = main.result_types();
   std::vector<std::size_t> positions;
   for (std::size_t i = 0; i < types.size(); ++i) {
-    const bool has_own_layout = i < main.result_attributes.size() &&
-                                main.result_attributes[i]["mhlo.layout_mode"] &&
-                                main.result_attributes[i]["mhlo.layout_mode"] != Attribute::string("default");
-    if (plain_size(types[i]) >= large_result_bytes && !has_own_layout) positions.push_back(i);
+    const bool is_placed = i < main.result_attributes.size() && has_own_placement(main.result_attributes[i]);
+    if (plain_size(types[i]) >= large_result_bytes && !is_placed) positions.push_back(i);
   }
   for (std::size_t i = 0; i < main.body.arguments().size() && !positions.empty(); ++i) {
     const ir::Dictionary& attributes = main.body.argument(i)->attributes;
@@ -75,12 +78,12 @@ void recycle_large_results(ir::Module& module) {
 }
 
 void add_workspace(ir::Module& module, std::size_t scratch_bytes, std::size_t generosity) {
-  std::size_t block_size = 1;
+  std::size_t largest = 1;
   ir::walk(module, [&](const ir::Op& op) {
-    for (const ir::Value* result : op.results())
-      block_size = std::max(block_size, std::min(plain_size(result->type()), scratch_bytes));
+    for (const ir::Value* result : op.results()) largest = std::max(largest, plain_size(result->type()));
   });
-  const std::size_t count = std::min(generosity * (scratch_bytes / block_size + 1), most_blocks);
+  const std::size_t count = std::min(generosity * (scratch_bytes / largest + 1), most_blocks);
+  const std::size_t block_size = std::min(2 * largest, scratch_bytes);  // XLA pads some temporaries.
 
   // A host call that does nothing defines the blocks. It takes the results, so that it comes last.
   ir::Region& main = module.function("main").body;

@@ -1,5 +1,6 @@
 """Binding weights by name, on exports that JAX makes here and also runs."""
 
+import dataclasses
 import json
 import subprocess
 from pathlib import Path
@@ -140,6 +141,33 @@ def test_the_vjp_takes_the_same_weights(hilo, run):
         results = list(np.load("out.npz").values())
         np.testing.assert_allclose(results[1], expected[0]["fc.weight"], rtol=1e-4, atol=1e-5)
         np.testing.assert_allclose(results[-1], expected[1], rtol=1e-4, atol=1e-5)
+
+
+def test_weights_with_symbolic_shapes(hilo, run):
+    w, x = export.symbolic_args_specs((WEIGHTS["fc.weight"], X), ("n, d", "b, d"))
+    write(lambda p, x: x @ p["fc.weight"].T, {"fc.weight": w}, x)
+    run("--weights=all.safetensors", expected=X @ WEIGHTS["fc.weight"].T)
+    assert "'d'" in hilo.error("run", "model.jax", "--weights=all.safetensors", "--input=4x2xf32=1")
+
+
+def test_a_module_that_only_the_engine_reads(hilo, run):
+    text = """func.func @main(%w: tensor<4x3xf32>, %x: tensor<4x3xf32>) -> tensor<4x3xf32> {
+      %y = mhlo.subtract %x, %w : tensor<4x3xf32>
+      return %y : tensor<4x3xf32>
+    }"""
+    w = normal(4, 3)
+    np.savez("weights", w=w)
+    made = export.export(jax.jit(lambda p, x: x - p["w"]))({"w": w}, X)
+    Path("model.jax").write_bytes(dataclasses.replace(made, mlir_module_serialized=text.encode()).serialize())
+    hilo("compile", "model.jax", "--weights=weights.npz", "-o", "model.hilo")
+    run(program="model.hilo", expected=X - w)
+    Path("bare.mlir").write_text(text)
+    assert "cannot read" in hilo.error("run", "bare.mlir", "--weights=weights.npz")
+
+
+def test_a_bundle_for_one_engine_runs_on_another(hilo, run):
+    hilo("compile", "model.jax", "--weights=all.safetensors", "--store-prepared", "-o", "model.hilo")
+    run("--device=iree:local-sync", program="model.hilo")
 
 
 def intricate(p, x):
