@@ -41,3 +41,4 @@
 #include <hilo/tree.hpp>
 #include <hilo/type.hpp>
 #include <hilo/value.hpp>
+#include <hilo/weights.hpp>
