@@ -53,10 +53,14 @@ Verdict check_file(const fs::path& path, const std::string& uri) {
   const CompileOptions options{.isolation = Isolation::in_process, .cache = false};
   const Device device = Device::open(uri);
   if (belongs_to_case(path)) return check_case(path, device, options);
-  std::string failures;
-  for (const std::string& failure : run_checks(Program::load(path), device, options))
-    failures += failure + '\n';
-  return {failures.empty() ? Verdict::Kind::passed : Verdict::Kind::failed, failures};
+  // The files allow 3 ULP from XLA's results, but IREE has approximations of its own.
+  const bool allows_near = device.uri().starts_with("iree:");
+  Verdict verdict;
+  for (const CheckFailure& failure : run_checks(Program::load(path), device, options)) {
+    verdict.cause += failure.cause + '\n';
+    if (!allows_near || !failure.is_near) verdict.kind = Verdict::Kind::failed;
+  }
+  return verdict;
 }
 
 // A device that does not open would otherwise fail every file. Returns how many clients it can have at once.
@@ -75,8 +79,10 @@ std::size_t try_device(const std::string& uri) {
 }
 
 std::string listing(const fs::path& path, const Verdict& verdict) {
-  std::string text =
-      concat(verdict.kind == Verdict::Kind::failed ? "FAILED  " : "skipped ", printable(path.native()), '\n');
+  const std::string_view label = verdict.kind == Verdict::Kind::failed    ? "FAILED  "
+                                 : verdict.kind == Verdict::Kind::skipped ? "skipped "
+                                                                          : "near    ";
+  std::string text = concat(label, printable(path.native()), '\n');
   std::istringstream lines(verdict.cause);
   for (std::string line; std::getline(lines, line);) text += "        " + printable(line) + '\n';
   return text;
@@ -94,7 +100,7 @@ Status check(const CheckFlags& flags) {
   };
   const auto conclude = [&](std::size_t job, const Verdict& verdict) {
     ++counts[verdict.kind];
-    if (verdict.kind != Verdict::Kind::passed) {
+    if (verdict.kind != Verdict::Kind::passed || !verdict.cause.empty()) {
       erase_progress();
       print(listing(programs[job], verdict));
     }

@@ -49,8 +49,8 @@ Lifted lift(const Program& program, std::string_view function) {
 
 }  // namespace
 
-std::vector<std::string> run_checks(const Program& program, const Device& device,
-                                    const CompileOptions& options) {
+std::vector<CheckFailure> run_checks(const Program& program, const Device& device,
+                                     const CompileOptions& options) {
   const Lifted lifted = in_context(formatted("checking {}", in_quotes(program.name())),
                                    [&] { return lift(program, options.function); });
   CompileOptions for_main = options;
@@ -63,12 +63,13 @@ std::vector<std::string> run_checks(const Program& program, const Device& device
 
   std::size_t next = results.size();
   for (const passes::LiftedCheck& check : lifted.parts.checks) next -= check.expected ? 1 : 2;
-  std::vector<std::string> failures;
+  std::vector<CheckFailure> failures;
   for (const passes::LiftedCheck& check : lifted.parts.checks) {
     const Tensor actual = results.at(next++).view();
     const Tensor expected = check.expected ? tensor_of(*check.expected) : results.at(next++).view();
     if (const auto failure = describe_failure(check.rule, actual, expected)) {
-      failures.push_back(formatted("{}: {}", check.description, *failure));
+      const bool is_near = !describe_mismatch(actual, expected, {.relative = 1e-4, .absolute = 1e-4});
+      failures.push_back({formatted("{}: {}", check.description, *failure), is_near});
     }
   }
   return failures;

@@ -53,8 +53,8 @@ def difference(actual, expected, operands):
     places = np.flatnonzero(~np.ravel(agrees))[:5]
     if len(places) == 0:
         return None
-    where = [operand[places] for operand in operands] or places
-    return f"{expected.dtype} at {', '.join(map(str, where))}: {actual.ravel()[places]}, not {expected.ravel()[places]}"
+    where = ", ".join(str(operand[places]) for operand in operands) or places
+    return f"{expected.dtype} at {where}: {actual.ravel()[places]}, not {expected.ravel()[places]}"
 
 
 def assert_agree(labels, actual, expected, operands=None):

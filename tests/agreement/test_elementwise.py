@@ -1,4 +1,4 @@
-"""Every elementwise op gives on IREE what it gives on XLA, over the values where implementations part ways."""
+"""Every elementwise op gives on IREE what it gives on XLA, at the values where libraries differ."""
 
 import itertools
 import os

@@ -1,7 +1,8 @@
 target_sources(hilo_objects PRIVATE
   adapt.cpp
-  arithmetic.cpp
+  complex_arrays.cpp
   complex_functions.cpp
+  conversions.cpp
   drop_annotations.cpp
   fourier.cpp
   gaps.cpp

@@ -23,7 +23,7 @@ void close_iree_gaps(ir::Module& module) {
        {transforms::as_chlo, expand_shorthand, top_k_by_sort, expand_select_and_scatter, plain_windows,
         flatten_scatter, clamp_gather, sort_by_network, triangular_by_loop, products_of_one_type,
         fourier_by_products, reverse_as_signed, expand_complex_function, mend_real_function,
-        saturate_conversion, split_complex_constant}) {
+        saturate_conversion, split_wide_complex}) {
     rewrite(module, rule);
   }
   for (ir::Function* function : module.functions()) ir::erase_dead_ops(function->body);

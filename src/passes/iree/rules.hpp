@@ -40,7 +40,7 @@ Replacement expand_complex_function(const ir::Op& op, const Terms& operands);
 
 /// IREE leaves undefined a float that its integer type cannot hold.
 Replacement saturate_conversion(const ir::Op& op, const Terms& operands);
-/// IREE's compiler crashes on a complex128 constant.
-Replacement split_complex_constant(const ir::Op& op, const Terms& operands);
+/// IREE's compiler fails on a constant of complex128, and on an op that fills an array with one.
+Replacement split_wide_complex(const ir::Op& op, const Terms& operands);
 
 }  // namespace hilo::passes::iree

@@ -1,7 +1,4 @@
-// Elementwise ops and constants.
-#include <array>
 #include <cmath>
-#include <string>
 
 #include "ir/literals.hpp"
 #include "passes/iree/rules.hpp"
@@ -38,27 +35,6 @@ Replacement saturate_conversion(const ir::Op& op, const Terms& operands) {
   const Term plain = convert(select(is_plain, x), result.element());
   const Term not_large = select(is_small, full_of_bits(result, is_signed ? ~greatest : 0), plain);
   return Terms{select(is_large, full_of_bits(result, greatest), not_large)};
-}
-
-Replacement split_complex_constant(const ir::Op& op, const Terms& /*operands*/) {
-  const ir::Elements* elements = op.result()->constant();
-  if (elements == nullptr || elements->type().element() != DType::c128 || elements->size() == 0) return {};
-  std::array<std::string, 2> halves;
-  const std::string_view bytes = elements->bytes().text();
-  for (std::size_t i = 0; i < bytes.size() / sizeof(double); ++i) {
-    halves[i % 2] += bytes.substr(i * sizeof(double), sizeof(double));
-  }
-  Terms parts;
-  for (std::string& half : halves) {
-    parts.emplace_back(
-        Scope::builder().constant({elements->type().with_element(DType::f64), SharedBytes(std::move(half))}));
-  }
-  // The barrier keeps the halves from being folded together again. A combiner can hold none, and needs none.
-  const ir::Op* owner = op.parent()->parent();
-  const bool is_in_combiner =
-      owner != nullptr && !owner->is(OpKind::while_) && !owner->is(OpKind::if_) && !owner->is(OpKind::case_);
-  if (is_in_combiner) return {};
-  return Terms{emit(OpKind::complex, emit_with(OpKind::optimization_barrier, parts, {}, nullptr))};
 }
 
 }  // namespace hilo::passes::iree
