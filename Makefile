@@ -31,9 +31,10 @@ $(VENV)/installed: tests/requirements.txt | configure
 test: everything $(VENV)/installed
 	ctest --preset $(PRESET) -j $(JOBS)
 
-# Every one of StableHLO's self-checking programs. The tests run a sample.
+# Every one of StableHLO's self-checking programs on every engine, and many random ones. The tests run a sample.
 conformance: all $(VENV)/installed
-	HILO_TEST_EVERYTHING=1 ctest --preset $(PRESET) -R '^conformance$$' --verbose --timeout 3600
+	HILO_TEST_EVERYTHING=1 ctest --preset $(PRESET) -R '^(conformance|agreement)$$' --verbose --timeout 14400
+	$(VENV)/bin/python scripts/support_table.py $(BUILD)/conformance docs/conformance.md
 
 # The same tests on a later build of XLA. It is a third party's, so it is for tests only.
 NEWER_PLUGIN := build/downloads/lammps-jax-pjrt-cpu-0.11.2

@@ -1,1 +1,1 @@
-hilo_add_pytest(agreement test_select_and_scatter.py)
+hilo_add_pytest(agreement .)

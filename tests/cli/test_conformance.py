@@ -8,28 +8,54 @@ import pytest
 from support.check_output import failures_in
 
 TESTDATA = Path(os.environ["HILO_TEST_SHARED_DIR"]) / "stablehlo" / "testdata"
-SAMPLE_SIZE = 150
+REPORTS = Path(os.environ["HILO_TEST_BUILD_DIR"]) / "conformance"
+EVERYTHING = os.environ.get("HILO_TEST_EVERYTHING")
 
 
-def expected_failures():
+def expected_failures(listing):
     """By file: where it fails, and the words that the cause must hold."""
-    lines = (Path(__file__).parents[1] / "expected_failures").read_text().splitlines()
+    lines = (Path(__file__).parents[1] / "expected_failures" / listing).read_text().splitlines()
     rows = [
         [field.strip() for field in line.split("|")] for line in lines if line and not line.startswith("#")
     ]
     return {name: (where, words) for name, where, words, _reason in rows}
 
 
+def programs_for(device):
+    """Most GPUs that Vulkan drives have no f64."""
+    paths = sorted(TESTDATA.glob("*.mlir"))
+    return [path.name for path in paths if device != "iree:vulkan" or "f64>" not in path.read_text()]
+
+
 @pytest.mark.skipif(not TESTDATA.exists(), reason=f"{TESTDATA} is absent")
-def test_exactly_the_listed_programs_fail(hilo):
-    expected = expected_failures()
-    names = sorted(path.name for path in TESTDATA.glob("*.mlir"))
-    if not os.environ.get("HILO_TEST_EVERYTHING"):
-        names = sorted({*random.Random(1).sample(names, SAMPLE_SIZE), *expected})
-    printed = hilo("check", *names, cwd=TESTDATA, status=1, timeout=3600).stdout
+@pytest.mark.parametrize(
+    ("device", "listing", "sample_size"),
+    [
+        ("xla:cpu", "xla-cpu", 150),
+        ("iree:local-sync", "iree-cpu", 24),
+        ("iree:local-task", "iree-cpu", 12),
+        ("iree:vulkan", "iree-vulkan", 16),
+    ],
+)
+def test_exactly_the_listed_programs_fail(hilo, device, listing, sample_size):
+    expected = expected_failures(listing)
+    names = programs_for(device)
+    # The two CPU drivers of IREE run the same code.
+    is_whole = EVERYTHING and device != "iree:local-task"
+    if not is_whole:
+        dice = random.Random(device)
+        failing = dice.sample(sorted(expected), min(len(expected), sample_size // 4))
+        names = sorted({*dice.sample(names, sample_size), *failing})
+    printed = hilo("check", "--device", device, *names, cwd=TESTDATA, status=(0, 1), timeout=7200).stdout
+    if is_whole:
+        REPORTS.mkdir(exist_ok=True)
+        (REPORTS / f"{device}.txt").write_text("".join(f"ran     {name}\n" for name in names) + printed)
+
     failures = failures_in(printed)
     assert {name: cause for name, cause in failures.items() if name not in expected} == {}
-    for name, (where, words) in expected.items():
-        assert name in failures or where == "by processor", f"{name} passes: take it out of expected_failures"
+    for name in expected.keys() & names:
+        where, words = expected[name]
+        assert name in failures or where == "by processor", f"{name} passes: take it out of {listing}"
         assert words in failures.get(name, words), f"{name} fails for another reason"
-    assert printed.endswith(f"\n{len(names) - len(failures)} passed, {len(failures)} failed, 0 skipped\n")
+    summary = f"{len(names) - len(failures)} passed, {len(failures)} failed, 0 skipped"
+    assert printed.splitlines()[-1] == summary

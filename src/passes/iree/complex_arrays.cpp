@@ -23,6 +23,7 @@ Term split_constant(const ir::Elements& elements) {
     parts.emplace_back(
         Scope::builder().constant({elements.type().with_element(DType::f64), SharedBytes(std::move(half))}));
   }
+  if (elements.is_splat()) return emit(OpKind::complex, parts);
   // The barrier keeps the halves from being folded together again.
   return emit(OpKind::complex, emit_with(OpKind::optimization_barrier, parts, {}, nullptr));
 }
