@@ -12,5 +12,6 @@ target_sources(hilo_objects PRIVATE
   products.cpp
   real_functions.cpp
   sorting.cpp
+  spirv.cpp
   triangular.cpp
   windows.cpp)

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "core/text.hpp"
+#include "ir/literals.hpp"
 #include "passes/iree/rules.hpp"
 #include "trace/transforms/expansions.hpp"
 #include "trace/transforms/regions.hpp"
@@ -108,6 +109,20 @@ Replacement clamp_gather(const ir::Op& op, const Terms& operands) {
   if (product(dims) == 0) return Terms{zeros(op.result()->type())};
   return again(op,
                {operands[0], convert(clamped(operands[1], dims, Indexing::of(op)), index_type_for(dims))});
+}
+
+Replacement clamp_starts(const ir::Op& op, const Terms& operands) {
+  if (!op.is(OpKind::dynamic_slice) && !op.is(OpKind::dynamic_update_slice)) return {};
+  const Dims dims = operands[0].dims();
+  if (dims.empty() || operands.back().element().kind() != ir::ElementKind::unsigned_integer) return {};
+  Terms given = operands;
+  for (Index axis = 0; axis < std::ssize(dims); ++axis) {
+    Term& start = given[given.size() - dims.size() + axis];
+    const Index most = std::min(dims[axis], ir::integer_range(start.element()).second);
+    start = convert(emit(OpKind::minimum, {start, full_like(start, static_cast<double>(most))}),
+                    index_type_for(dims));
+  }
+  return again(op, given);
 }
 
 Replacement reverse_as_signed(const ir::Op& op, const Terms& operands) {

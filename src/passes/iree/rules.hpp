@@ -9,6 +9,8 @@ using transforms::Terms;
 
 /// IREE reads outside the array for an index that is out of range.
 Replacement clamp_gather(const ir::Op& op, const Terms& operands);
+/// IREE reads the start of a slice as signed.
+Replacement clamp_starts(const ir::Op& op, const Terms& operands);
 /// IREE takes few forms of scatter, and writes outside the array for an index that is out of range.
 Replacement flatten_scatter(const ir::Op& op, const Terms& operands);
 /// IREE cannot reverse unsigned integers.
@@ -42,5 +44,12 @@ Replacement expand_complex_function(const ir::Op& op, const Terms& operands);
 Replacement saturate_conversion(const ir::Op& op, const Terms& operands);
 /// IREE's compiler fails on a constant of complex128, and on an op that fills an array with one.
 Replacement split_wide_complex(const ir::Op& op, const Terms& operands);
+
+/// For SPIR-V, whose own convolutions can leave zeros in their results.
+Replacement convolve_by_product(const ir::Op& op, const Terms& operands);
+/// For SPIR-V, where a part of an array that does not start on a word can lose the device.
+Replacement move_in_words(const ir::Op& op, const Terms& operands);
+/// For SPIR-V, whose remainder is a quotient multiplied back, and which makes a bf16 only of an f32.
+Replacement mend_spirv_arithmetic(const ir::Op& op, const Terms& operands);
 
 }  // namespace hilo::passes::iree

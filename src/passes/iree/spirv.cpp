@@ -1,0 +1,104 @@
+#include "passes/iree/rules.hpp"
+#include "trace/transforms/geometry.hpp"
+
+namespace hilo::passes::iree {
+namespace {
+
+using namespace transforms;
+
+/// Empty unless the type is narrower than a word.
+std::optional<DType> bits_of(const ir::ElementType& element) {
+  if (element.kind() == ir::ElementKind::boolean) return DType::boolean;
+  if (element.bit_width() == 8) return DType::u8;
+  return element.bit_width() == 16 ? std::optional(DType::u16) : std::nullopt;
+}
+
+Term cast(Term x, const ir::ElementType& element) {
+  return x.element() == element ? x : emit(OpKind::bitcast_convert, x.type().with_element(element), {x});
+}
+
+/// From [batch, spatial..., features] to [batch, windows..., taps..., features].
+Term patches(Term x, const Window& window, const Dims& window_counts) {
+  const auto whole = [](const Dims& spatial) { return concatenated({0}, concatenated(spatial, {0})); };
+  x = pad(x, whole(window.low), whole(window.high), whole(shifted(window.base_dilations, -1)));
+  const Index count = std::ssize(window_counts);
+  for (Index i = 0; i < count; ++i) {
+    const Index axis = 1 + 2 * i;
+    const Dims pairs{window_counts[i], window.sizes[i]};
+    const Term starts = iota(pairs, 0) * static_cast<double>(window.strides[i]);
+    const Term places = starts + iota(pairs, 1) * static_cast<double>(window.dilations[i]);
+    Dims sizes = x.dims();
+    sizes[axis] = 1;
+    x = gather(x, places, {other_axes(x.rank() + 1, {axis, axis + 1}), {axis}, {axis}, {}, {}, 2, sizes});
+  }
+  Dims order{0};
+  for (const Index first : {1, 2}) {
+    for (Index i = 0; i < count; ++i) order.push_back(first + 2 * i);
+  }
+  return transpose(x, concatenated(order, {x.rank() - 1}));
+}
+
+Dims in_order(const Convolution::Axes& axes) {
+  return concatenated({axes.batch}, concatenated(axes.spatial, {axes.feature}));
+}
+
+}  // namespace
+
+Replacement convolve_by_product(const ir::Op& op, const Terms& operands) {
+  if (!op.is(OpKind::convolution)) return {};
+  const Convolution convolution = Convolution::of(op);
+  const ir::Type& result = op.result()->type();
+  const Dims dims = picked(dims_of(result), in_order(convolution.output));
+  const Index groups = convolution.feature_groups * convolution.batch_groups;
+  const Index rows = product(dims) / dims.back();
+  const Index taps = product(convolution.window.sizes);
+  const Index features = operands[1].dim(convolution.kernel.feature);
+
+  Term x = patches(transpose(operands[0], in_order(convolution.input)), convolution.window,
+                   picked(dims_of(result), convolution.output.spatial));
+  x = convolution.batch_groups > 1 ? x : move_axis(reshape(x, {rows * taps, groups, features}), 1, 0);
+  const Term kernel = transpose(operands[1], in_order(convolution.kernel));
+  const Term sums = dot(reshape(x, {groups, rows, taps * features}),
+                        reshape(kernel, {groups, dims.back() / groups, taps * features}),
+                        {{2}, {2}, {0}, {0}}, result.element());
+  return Terms{transpose(reshape(move_axis(sums, 0, 1), dims), inverse(in_order(convolution.output)))};
+}
+
+Replacement move_in_words(const ir::Op& op, const Terms& operands) {
+  Index arrays = std::ssize(operands);
+  switch (op.kind()) {
+    case OpKind::dynamic_slice:
+      arrays = 1;
+      break;
+    case OpKind::dynamic_update_slice:
+      arrays = 2;
+      break;
+    case OpKind::concatenate:
+    case OpKind::pad:
+    case OpKind::slice:
+      break;
+    default:
+      return {};
+  }
+  const ir::Type& result = op.result()->type();
+  const auto bits = bits_of(result.element());
+  if (!bits) return {};
+  Terms wide = operands;
+  for (Index i = 0; i < arrays; ++i) wide[i] = convert(cast(wide[i], *bits), DType::i32);
+  const Term moved = again(op, wide)[0];
+  moved.get()->set_type(result.with_element(DType::i32));
+  return Terms{cast(convert(moved, *bits), result.element())};
+}
+
+Replacement mend_spirv_arithmetic(const ir::Op& op, const Terms& operands) {
+  if (op.is(OpKind::convert) && op.result()->type().element() == DType::bf16 &&
+      operands[0].element().is_integer() && operands[0].rank() > 0) {
+    return Terms{
+        convert(emit(OpKind::optimization_barrier, {convert(operands[0], DType::f32)}), DType::bf16)};
+  }
+  if (!op.is(OpKind::remainder) || operands[0].element().kind() != ir::ElementKind::floating) return {};
+  const Term is_smaller = compare(emit(OpKind::abs, {operands[0]}), "LT", emit(OpKind::abs, {operands[1]}));
+  return Terms{select(is_smaller, operands[0], again(op, operands)[0])};
+}
+
+}  // namespace hilo::passes::iree
