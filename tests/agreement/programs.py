@@ -1,5 +1,7 @@
 """Seeded random uses of StableHLO's ops. Each family makes a function and its arguments from a generator."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -256,6 +258,39 @@ def loops(dice):
     return function, [x, index]
 
 
+def _link(dice):
+    """One op on an array of any shape."""
+    axis, step, count = dice.number(0, 2), dice.number(2, 3), dice.number(1, 3)
+    order = dice.order(3)
+
+    def padded(x, *widths):
+        return lax.pad(x, jnp.ones((), x.dtype), [widths if i == axis else (0, 0, 0) for i in range(3)])
+
+    return dice.pick(
+        [
+            lambda x: lax.slice_in_dim(x + x, min(1, x.shape[axis] - 1), None, step, axis),
+            lambda x: padded(x, count, 1, 0),
+            lambda x: padded(-x, 0, 1, step - 1),
+            lambda x: jnp.concatenate([x, jnp.maximum(x, 1)], axis),
+            lambda x: x.transpose(order),
+            lambda x: x.reshape(x.shape[::-1]),
+            lambda x: jnp.flip(x, axis) - x,
+            lambda x: jnp.roll(x, count, axis),
+            lambda x: x - x.max(axis, keepdims=True),
+            lambda x: jnp.where(x > 0, x, x.min(axis, keepdims=True)),
+            lambda x: lax.cummax(x, axis),
+            lambda x: x.at[0].add(x[-1]),
+        ]
+    )
+
+
+def chains(dice):
+    """A compiler fuses neighbours, and can get wrong together what it gets right apart."""
+    links = [_link(dice) for _ in range(5)]
+    x = dice.array(dice.numbers(2, 9, 3), dice.dtype(["i8", "ui16", "i32", "f16", "f32", "f32", "f64"]))
+    return lambda x: functools.reduce(lambda y, link: link(y), links, x), [x]
+
+
 def random_bits(dice):
     algorithm, shape = dice.pick(list(lax.RandomAlgorithm)), dice.numbers(1, 5, dice.number(0, 2))
     dtype = dice.dtype(["ui8", "ui16", "ui32", "ui64"])
@@ -264,6 +299,7 @@ def random_bits(dice):
 
 
 FAMILIES = [
+    chains,
     conversions,
     convolution,
     fourier,

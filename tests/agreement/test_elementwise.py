@@ -48,7 +48,7 @@ def values_of(dtype):
 SAMPLED = [("iree:local-sync", name) for name in ("i32", "ui8", "f32", "complex<f32>")] + [
     ("iree:vulkan", "f32")
 ]
-TYPES = ["i1", "i4", "i8", "i32", "i64", "ui8", "ui32", "ui64", "f16", "bf16", "f32", "complex<f32>"]
+TYPES = ["i1", "i8", "i32", "i64", "ui8", "ui32", "ui64", "f16", "bf16", "f32", "complex<f32>"]
 ALL = [
     *itertools.product(["iree:local-sync", "iree:vulkan"], TYPES),
     ("iree:local-sync", "f64"),

@@ -28,7 +28,10 @@ class Hilo:
         environment = os.environ | (env or {})
         options = {"stdout": subprocess.PIPE, "timeout": 300} | options
         done = subprocess.run(command, stderr=subprocess.PIPE, env=environment, errors="replace", **options)
-        assert done.returncode in (status if isinstance(status, tuple) else [status]), (done.stdout, done.stderr)
+        assert done.returncode in (status if isinstance(status, tuple) else [status]), (
+            done.stdout,
+            done.stderr,
+        )
         assert not ENGINE_NOISE.search(done.stderr), done.stderr
         return done
 

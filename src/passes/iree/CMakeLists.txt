@@ -12,6 +12,7 @@ target_sources(hilo_objects PRIVATE
   products.cpp
   real_functions.cpp
   sorting.cpp
-  spirv.cpp
+  spirv_arithmetic.cpp
+  spirv_arrays.cpp
   triangular.cpp
   windows.cpp)

@@ -28,6 +28,8 @@ void close_iree_gaps(ir::Module& module, const IreeTarget& target) {
   }
   if (target.backend == IreeTarget::Backend::vulkan || target.backend == IreeTarget::Backend::metal) {
     rewrite(module, convolve_by_product);
+    rewrite(module, stride_by_gather);
+    rewrite(module, keep_kernels_apart);
     rewrite(module, move_in_words);
     rewrite(module, mend_spirv_arithmetic);
   }

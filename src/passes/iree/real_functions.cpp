@@ -15,7 +15,7 @@ constexpr double pi = std::numbers::pi;
 
 Term magnitude(Term x) { return emit(OpKind::abs, {x}); }
 Term as(Term x, DType dtype) { return emit(OpKind::bitcast_convert, x.type().with_element(dtype), {x}); }
-Term has_sign(Term x) { return compare(as(x, DType::i32), "LT", 0); }
+Term has_sign(Term x) { return compare(as(x, x.element() == DType::f64 ? DType::i64 : DType::i32), "LT", 0); }
 Term negated_if(Term condition, Term x) { return select(condition, -x, x); }
 Term replaced_if(Term condition, double value, Term x) { return select(condition, full_like(x, value), x); }
 Term is_whole(Term x) { return compare(emit(OpKind::floor, {x}), "EQ", x); }
@@ -79,6 +79,7 @@ Term series(Term square, int first_power) {
 }
 
 Term circular(OpKind kind, Term x) {
+  if (x.element() == DType::f64) return emit(kind, {x});  // That is libm's.
   const auto [quarters, rest] = reduced(magnitude(x));
   const Term square = rest * rest;
   const Term sine = rest * series(square, 1);
@@ -165,8 +166,7 @@ Replacement mend_real_function(const ir::Op& op, const Terms& operands) {
   const Function function = function_of(op.kind());
   if (function == nullptr || operands[0].element().kind() != ir::ElementKind::floating) return {};
   const ir::ElementType element = operands[0].element();
-  if (element == DType::f64)
-    return op.is(OpKind::cbrt) ? Replacement(Terms{function(operands)}) : std::nullopt;
+  if (element == DType::f64) return Terms{function(operands)};
   Terms wide;
   for (const Term operand : operands) wide.push_back(convert(operand, DType::f32));
   return Terms{convert(function(wide), element)};

@@ -34,7 +34,7 @@ Replacement plain_windows(const ir::Op& op, const Terms& operands);
 /// IREE has none. It becomes a window reduction that finds places, and a scatter to those.
 Replacement expand_select_and_scatter(const ir::Op& op, const Terms& operands);
 
-/// IREE approximates functions of f32. Its sine of 1e10 is -6e21, its power and its angle are NaN at several
+/// IREE approximates functions. Its f32 sine of 1e10 is -6e21, its power and its angle are NaN at several
 /// points that C defines, and it has no cube root of f64.
 Replacement mend_real_function(const ir::Op& op, const Terms& operands);
 /// IREE's own would be built on those approximations.
@@ -47,9 +47,14 @@ Replacement split_wide_complex(const ir::Op& op, const Terms& operands);
 
 /// For SPIR-V, whose own convolutions can leave zeros in their results.
 Replacement convolve_by_product(const ir::Op& op, const Terms& operands);
+/// For SPIR-V, where a strided slice of what the same kernel computes can read zeros.
+Replacement stride_by_gather(const ir::Op& op, const Terms& operands);
+/// For SPIR-V, where a kernel that has more in it than a reduction or a scatter passes values between its
+/// threads through shared memory, and does not wait for them.
+Replacement keep_kernels_apart(const ir::Op& op, const Terms& operands);
 /// For SPIR-V, where a part of an array that does not start on a word can lose the device.
 Replacement move_in_words(const ir::Op& op, const Terms& operands);
-/// For SPIR-V, whose remainder is a quotient multiplied back, and which makes a bf16 only of an f32.
+/// For SPIR-V, whose remainder is inexact, and which counts leading zeros and makes a bf16 only of 32 bits.
 Replacement mend_spirv_arithmetic(const ir::Op& op, const Terms& operands);
 
 }  // namespace hilo::passes::iree

@@ -17,19 +17,24 @@ Term cast(Term x, const ir::ElementType& element) {
   return x.element() == element ? x : emit(OpKind::bitcast_convert, x.type().with_element(element), {x});
 }
 
+/// Puts in the place of an axis the elements at `places`, and so the axes of those.
+Term taken(Term x, Index axis, Term places) {
+  Dims sizes = x.dims();
+  sizes[axis] = 1;
+  const Dims kept = other_axes(x.rank() + places.rank() - 1, range(axis, axis + places.rank()));
+  return gather(x, places, {kept, {axis}, {axis}, {}, {}, places.rank(), sizes});
+}
+
 /// From [batch, spatial..., features] to [batch, windows..., taps..., features].
 Term patches(Term x, const Window& window, const Dims& window_counts) {
   const auto whole = [](const Dims& spatial) { return concatenated({0}, concatenated(spatial, {0})); };
   x = pad(x, whole(window.low), whole(window.high), whole(shifted(window.base_dilations, -1)));
   const Index count = std::ssize(window_counts);
   for (Index i = 0; i < count; ++i) {
-    const Index axis = 1 + 2 * i;
     const Dims pairs{window_counts[i], window.sizes[i]};
     const Term starts = iota(pairs, 0) * static_cast<double>(window.strides[i]);
     const Term places = starts + iota(pairs, 1) * static_cast<double>(window.dilations[i]);
-    Dims sizes = x.dims();
-    sizes[axis] = 1;
-    x = gather(x, places, {other_axes(x.rank() + 1, {axis, axis + 1}), {axis}, {axis}, {}, {}, 2, sizes});
+    x = taken(x, 1 + 2 * i, places);
   }
   Dims order{0};
   for (const Index first : {1, 2}) {
@@ -64,6 +69,28 @@ Replacement convolve_by_product(const ir::Op& op, const Terms& operands) {
   return Terms{transpose(reshape(move_axis(sums, 0, 1), dims), inverse(in_order(convolution.output)))};
 }
 
+Replacement stride_by_gather(const ir::Op& op, const Terms& operands) {
+  if (!op.is(OpKind::slice) || op.result()->type().element_count() == 0) return {};
+  const Dims& strides = op.attribute("strides").as_integers();
+  if (product(strides) == 1) return {};
+  Term x = slice(operands[0], op.attribute("start_indices").as_integers(),
+                 op.attribute("limit_indices").as_integers(), Dims(strides.size(), 1));
+  for (Index axis = 0; axis < x.rank(); ++axis) {
+    if (strides[axis] == 1) continue;
+    x = taken(x, axis, iota({op.result()->type().dim(axis)}, 0) * static_cast<double>(strides[axis]));
+  }
+  return Terms{x};
+}
+
+Replacement keep_kernels_apart(const ir::Op& op, const Terms& operands) {
+  const auto stored = [](const Terms& arrays) {
+    return emit_with(OpKind::optimization_barrier, arrays, {}, nullptr);
+  };
+  if (op.is(OpKind::scatter)) return stored(again(op, stored(operands)));
+  if (!op.is(OpKind::reduce) && !op.is(OpKind::reduce_window) && !op.is(OpKind::dot_general)) return {};
+  return stored(again(op, operands));
+}
+
 Replacement move_in_words(const ir::Op& op, const Terms& operands) {
   Index arrays = std::ssize(operands);
   switch (op.kind()) {
@@ -88,17 +115,6 @@ Replacement move_in_words(const ir::Op& op, const Terms& operands) {
   const Term moved = again(op, wide)[0];
   moved.get()->set_type(result.with_element(DType::i32));
   return Terms{cast(convert(moved, *bits), result.element())};
-}
-
-Replacement mend_spirv_arithmetic(const ir::Op& op, const Terms& operands) {
-  if (op.is(OpKind::convert) && op.result()->type().element() == DType::bf16 &&
-      operands[0].element().is_integer() && operands[0].rank() > 0) {
-    return Terms{
-        convert(emit(OpKind::optimization_barrier, {convert(operands[0], DType::f32)}), DType::bf16)};
-  }
-  if (!op.is(OpKind::remainder) || operands[0].element().kind() != ir::ElementKind::floating) return {};
-  const Term is_smaller = compare(emit(OpKind::abs, {operands[0]}), "LT", emit(OpKind::abs, {operands[1]}));
-  return Terms{select(is_smaller, operands[0], again(op, operands)[0])};
 }
 
 }  // namespace hilo::passes::iree
