@@ -12,8 +12,10 @@
 #include <hilo/error.hpp>
 #include <hilo/event.hpp>
 #include <hilo/executable.hpp>
+#include <hilo/fusion.hpp>
 #include <hilo/host_call.hpp>
 #include <hilo/io.hpp>
+#include <hilo/iree.hpp>
 #include <hilo/jit.hpp>
 #include <hilo/linalg.hpp>
 #include <hilo/memory.hpp>
@@ -31,6 +33,7 @@
 #include <hilo/ops/sorting.hpp>
 #include <hilo/ops/windows.hpp>
 #include <hilo/options.hpp>
+#include <hilo/profile.hpp>
 #include <hilo/program.hpp>
 #include <hilo/run.hpp>
 #include <hilo/sharing.hpp>
