@@ -148,6 +148,10 @@ void expect_results(const Call& call, const std::vector<std::vector<Expected>>& 
     ASSERT_EQ(results.size(), expected.size());
     for (std::size_t i = 0; i < results.size(); ++i)
       ASSERT_TRUE(matches(results[i], expected[i])) << variant.name;
+    if (&variant != &variants().back() || call.threads == 1) continue;
+    Call alone = call;
+    alone.threads = 1;
+    ASSERT_EQ(describe_mismatch(alone.run(variant.routines)[0], results[0], {0, 0}), std::nullopt);
   }
 }
 

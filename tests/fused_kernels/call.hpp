@@ -47,7 +47,7 @@ struct Expected {
 };
 
 testing::AssertionResult matches(const Tensor& result, const std::vector<Expected>& expected);
-/// Runs the call with every variant.
+/// Runs the call with every variant, and checks that its threads change nothing.
 void expect_results(const Call& call, const std::vector<std::vector<Expected>>& expected);
 
 class Random {

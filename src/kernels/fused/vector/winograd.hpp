@@ -56,8 +56,8 @@ inline void winograd_input(const float* const* pixels, Index channels, Rows<floa
                        [&](int y, Floats value) HILO_INLINE { columns_done[y][x] = value; });
     }
     float* to = result.data + at;
-    HILO_UNROLL for (int y = 0; y < 6; ++y) {
-      transform_inputs([&](int x) HILO_INLINE { return columns_done[y][x]; },
+    HILO_UNROLL for (const auto& row : columns_done) {
+      transform_inputs([&](int x) HILO_INLINE { return row[x]; },
                        [&](int /*x*/, Floats value) HILO_INLINE {
                          Whole::store(value, to);
                          to += result.stride;
@@ -121,9 +121,9 @@ inline bool winograd_output(Rows<const float> sums, Index columns, float* result
   for (Index at = 0; at < columns; at += lanes) {
     Floats rows_done[6][4];
     const float* from = sums.data + at;
-    HILO_UNROLL for (int y = 0; y < 6; ++y) {
+    HILO_UNROLL for (auto& row : rows_done) {
       transform_sums([&](int x) HILO_INLINE { return Whole::load(from + x * sums.stride); },
-                     [&](int x, Floats value) HILO_INLINE { rows_done[y][x] = value; });
+                     [&](int x, Floats value) HILO_INLINE { row[x] = value; });
       from += 6 * sums.stride;
     }
     HILO_UNROLL for (int x = 0; x < 4; ++x) {
