@@ -58,12 +58,14 @@ std::vector<T> numbers_in(const HostAttribute& attribute) {
   return stored.cast(dtype_of<T>()).template to_vector<T>();
 }
 
-// Waking a sleeping thread takes about this long, and so does many a whole kernel.
-constexpr std::chrono::microseconds worth_spinning(60);
+// Waking a sleeping thread takes as long as many a whole kernel. But the engine's own tasks may be waiting
+// for a helper's thread, so a helper spins only for about the time between two kernels.
+constexpr std::chrono::microseconds callers_patience(200);
+constexpr std::chrono::microseconds helpers_patience(25);
 
 template <class Condition>
-bool spin_until(const Condition& holds) {
-  for (const auto end = std::chrono::steady_clock::now() + worth_spinning; !holds();) {
+bool spin_until(std::chrono::microseconds patience, const Condition& holds) {
+  for (const auto end = std::chrono::steady_clock::now() + patience; !holds();) {
     if (std::chrono::steady_clock::now() > end) return false;
     spin_pause();
   }
@@ -92,7 +94,8 @@ struct ParallelLoop {
       claim_until_none_is_left();
     }
     if (!may_stay) return nullptr;
-    const bool is_needed = spin_until([&] { return staying == handed_over; }) || !change_staying(-1);
+    const bool is_needed =
+        spin_until(helpers_patience, [&] { return staying == handed_over; }) || !change_staying(-1);
     return is_needed ? successor : nullptr;
   }
 
@@ -207,7 +210,7 @@ void HostCall::parallel_for(std::size_t count, const std::function<void(std::siz
   });
   loop->perform(0);
   loop->claim_until_none_is_left();
-  spin_until([&] { return loop->ended == count; });
+  spin_until(callers_patience, [&] { return loop->ended == count; });
   for (std::size_t seen = loop->ended; seen < count; seen = loop->ended) loop->ended.wait(seen);
   if (loop->failure) throw Error(*loop->failure);
 }
