@@ -338,11 +338,11 @@ TEST(Convolution, ThreeByThree) {
   Random random(7);
   for (int i = 0; i < 36; ++i) {
     SCOPED_TRACE(i);
-    const bool is_large = i % 6 == 0;
+    const bool is_large = i % 9 == 0;
     Windows windows{is_large ? 2 : 1,
-                    random.between(7, is_large ? 20 : 10),
-                    random.between(is_large ? 17 : 7, 18),
-                    i % 6 == 1 ? random.between(65, 80) : random.between(16, 35),
+                    is_large ? random.between(22, 28) : random.between(7, 10),
+                    is_large ? random.between(19, 24) : random.between(7, 18),
+                    i % 9 == 1 ? random.between(129, 150) : random.between(16, 35),
                     {3, 3}};
     for (Index& amount : windows.padding) amount = random.among({-1, 0, 1, 1, 1, 2});
     check_product(convolution, random, windows, random.between(16, is_large ? 20 : 50), 1, 4e-6);

@@ -20,23 +20,30 @@ Index patches_of(const Image& image) {
 // The distance between positions is an odd number of cache lines, so that all 36 fit the cache together.
 Index position_stride(Index floats) { return (floats / panel_columns | 1) * panel_columns; }
 
+bool has_wide_tiles(const Routines& routines) { return routines.tile_rows[1] == routines.tile_rows[0]; }
+
+// Deep products waste the least on starting and ending. But wide tiles outrun the second-level cache, so with
+// few patches the transformed weights must stay in the first.
+Index channels_at_a_time(const Routines& routines, Index patches) {
+  if (!has_wide_tiles(routines)) return 128;
+  return patches <= 8 ? 16 : patches <= 16 ? 32 : 64;
+}
+
 /// A unit of work is one block of patches and one strip of features.
 struct Plan {
   Plan(const Routines& routines, const Image& image, Index workers)
       : padded_channels(round_up(image.channels, panel_columns)),
         strips(EvenSplit::at_most(divide_up(image.result_channels, panel_columns),
-                                  routines.tile_rows[1] == routines.tile_rows[0] ? 2 : 1)),
+                                  has_wide_tiles(routines) ? 2 : 1)),
         blocks(split_patches(patches_of(image), workers)),
-        depth_step(patches_of(image) <= 8    ? 16
-                   : patches_of(image) <= 16 ? 32
-                                             : 64),
+        depth_step(channels_at_a_time(routines, patches_of(image))),
         input_stride(position_stride(blocks.size(0) * padded_channels)),
         weight_stride(position_stride(depth_step * strips.size(0) * panel_columns)),
         sum_stride(position_stride(blocks.size(0) * strips.size(0) * panel_columns)) {}
 
   // A block's transformed inputs stay in the second-level cache. Each block transforms all the weights again.
   EvenSplit split_patches(Index patches, Index workers) const {
-    const Index most = std::clamp<Index>(Index{120} * 1024 / (winograd_positions * padded_channels), 24, 32);
+    const Index most = std::clamp<Index>(Index{160} * 1024 / (winograd_positions * padded_channels), 24, 56);
     const Index count = divide_up(patches, most);
     const bool needs_more = count > 1 || strips.parts() < workers;
     return {patches, needs_more ? std::max(count, std::min(round_up(count, workers), patches / 8)) : count};
@@ -127,7 +134,7 @@ class Worker {
 
   // Each of the 36 products fetches a quarter of one tap's next weights.
   void fetch(const std::byte* ahead, Index panels, Index position) const {
-    const Index quarter = plan_.depth_step * row_bytes() / 4;
+    const Index quarter = std::min(plan_.depth_step, plan_.padded_channels) * row_bytes() / 4;
     const Index start = position / 4 * image_.channels * row_bytes() + position % 4 * quarter;
     for (Index panel = 0; panel < panels; ++panel) {
       for (Index at = start; at < start + quarter; at += 64)
