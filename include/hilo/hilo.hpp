@@ -34,7 +34,6 @@
 #include <hilo/ops/windows.hpp>
 #include <hilo/options.hpp>
 #include <hilo/profile.hpp>
-#include <hilo/profile.hpp>
 #include <hilo/program.hpp>
 #include <hilo/run.hpp>
 #include <hilo/sharing.hpp>
