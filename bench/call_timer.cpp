@@ -77,7 +77,8 @@ Subject training(const Executable& run, std::vector<Buffer> buffers) {
 
 Subject subject_for(const std::string& route, const std::string& file, std::vector<Tensor> inputs) {
   const bool is_on_iree = route.starts_with("iree:");
-  const Device device = Device::open(is_on_iree ? route : "xla:cpu");
+  constexpr std::string_view alternating = "+alternating";
+  const Device device = Device::open(is_on_iree ? route.substr(0, route.find(alternating)) : "xla:cpu");
   const Executable run = device.compile(Program::load(file));
   if (inputs.empty()) inputs = inputs_for(run.signature());
   if (route == "bare" || route == "bare-all-passes") {
@@ -99,6 +100,12 @@ Subject subject_for(const std::string& route, const std::string& file, std::vect
   if (route == "train") return training(run, std::move(buffers));
   if (route == "submit") return [=] { return first_of(run.submit(buffers).results()[0]); };
   if (route == "hilo") return [=] { return first_of(run(buffers)[0]); };
+  if (is_on_iree && route.ends_with(alternating)) {  // No argument is the same twice running.
+    return [=, first = first_of(run(buffers)[0])]() mutable {
+      std::ranges::reverse(buffers);
+      return run(buffers).empty() ? 0 : first;
+    };
+  }
   // As IREE's own tools do, this leaves the result on the device.
   if (is_on_iree) return [=, first = first_of(run(buffers)[0])] { return run(buffers).empty() ? 0 : first; };
   throw std::invalid_argument("there is no route " + route);

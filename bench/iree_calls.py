@@ -63,6 +63,7 @@ def python_runtime(build: Path, module: Path, driver: str) -> Subject:
 
 def time_tiny_calls(build: Path, folder: Path) -> None:
     columns = ["Hilo", "iree-benchmark-module", "iree.runtime", "/ benchmark", "/ iree.runtime"]
+    columns.insert(1, "with changing arguments")
     print_header("The sum of two resident 4xf32, from one .vmfb", "Driver", *columns)
     inputs = inputs_for([(4,), (4,)])
     module = folder / "add.vmfb"
@@ -72,6 +73,7 @@ def time_tiny_calls(build: Path, folder: Path) -> None:
         with Timer(build) as timer:
             subjects = {
                 "hilo": timer.subject(f"iree:{driver}", module, float(2 * inputs[0][0])),
+                "changing": timer.subject(f"iree:{driver}+alternating", module, float(2 * inputs[0][0])),
                 "benchmark": benchmark_module(build, module, driver),
                 "python": python_runtime(build, module, driver),
             }
@@ -99,7 +101,7 @@ def time_matmul(build: Path, folder: Path) -> None:
 
 
 def watch_memory(build: Path, folder: Path) -> None:
-    print_header("Resident memory over 100,000 calls", "Program", "Driver", "before", "growth")
+    print_header("Resident memory", "Program", "Driver", "calls", "before", "growth")
     inputs = inputs_for([(4, 4), (4, 4)])
     programs = {
         "a sum": write_program(jnp.add, inputs, folder / "sum.mlir"),
@@ -107,13 +109,14 @@ def watch_memory(build: Path, folder: Path) -> None:
     }
     for label, program in programs.items():
         for driver in CPU_DRIVERS + ["vulkan"] * (label == "a sum"):
+            calls = 10_000 if driver == "vulkan" else 100_000
             with Timer(build) as timer:
                 subject = timer.subject(f"iree:{driver}", program)
                 subject(2_000)
                 before = timer.ask("resident")
-                subject(100_000)
+                subject(calls)
                 growth = timer.ask("resident") - before
-            print_row(label, driver, f"{before / 2**20:.1f} MiB", f"{growth / 2**10:.0f} KiB")
+            print_row(label, driver, f"{calls:,}", f"{before / 2**20:.1f} MiB", f"{growth / 2**10:.0f} KiB")
 
 
 SECTIONS: dict[str, Callable[[Path, Path], None]] = {

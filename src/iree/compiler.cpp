@@ -1,5 +1,7 @@
 #include "iree/compiler.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "core/child_process.hpp"
@@ -103,15 +105,21 @@ SharedBytes Compiler::compile(const SharedBytes& source) const {
   // The op can be the whole module, which would push the error itself out of what is kept.
   if (!has_flag(flags, "print-op-on-diagnostic")) flags.emplace_back("--mlir-print-op-on-diagnostic=false");
   Flags tuning = recipe_.tuning;
+  bool may_unfuse = !has_flag(flags, "fuse-multi-use");
   bool may_relink = linker && recipe_.may_use_system_library;
+
+  // Started through the helper, the compiler ends when this process does, however that ends.
+  const fs::path helper = support_folder() / "hilo-compile-helper";
+  const bool is_tethered = access(helper.c_str(), X_OK) == 0 && access(program_.c_str(), X_OK) == 0;
 
   for (const auto started = Clock::now();;) {
     // A file's name would go into the module, and equal programs would differ.
     Flags arguments{"-", "-o", folder.result()};
+    if (is_tethered) arguments.insert(arguments.begin(), {"--become", program_});
     arguments.insert(arguments.end(), tuning.begin(), tuning.end());
     arguments.insert(arguments.end(), flags.begin(), flags.end());
     const ChildOutcome outcome =
-        run_child({.program = program_,
+        run_child({.program = is_tethered ? helper : program_,
                    .arguments = std::move(arguments),
                    .environment = {{"TMPDIR", folder.path()}, {"LLVM_DISABLE_SYMBOLIZATION", "1"}},
                    .input = {source.text()},
@@ -129,6 +137,9 @@ SharedBytes Compiler::compile(const SharedBytes& source) const {
       may_relink = false;
       flags.emplace_back("--iree-llvmcpu-link-embedded=false");
       flags.push_back(formatted("--iree-llvmcpu-system-linker-path={} -flavor gnu", *linker));
+    } else if (may_unfuse && has_circular_dependency(outcome)) {
+      may_unfuse = false;
+      flags.emplace_back("--iree-dispatch-creation-fuse-multi-use=false");
     } else if (!tuning.empty() && !refuses_flags(outcome)) {
       tuning.clear();
     } else {

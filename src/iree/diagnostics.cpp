@@ -39,6 +39,10 @@ std::string first_words(std::string_view errors) {
 
 bool lacks_a_symbol(const ChildOutcome& outcome) { return contains(outcome.errors, "undefined symbol"); }
 
+bool has_circular_dependency(const ChildOutcome& outcome) {
+  return contains(outcome.errors, "circular dependency");
+}
+
 bool refuses_flags(const ChildOutcome& outcome) {
   return outcome.errors.starts_with("iree-compile: ");  // So begins each complaint about the command line.
 }

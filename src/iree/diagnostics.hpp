@@ -8,6 +8,8 @@
 namespace hilo::iree {
 
 bool lacks_a_symbol(const ChildOutcome& outcome);
+/// IREE can fuse an op that has several uses into a kernel that then needs its own result.
+bool has_circular_dependency(const ChildOutcome& outcome);
 bool refuses_flags(const ChildOutcome& outcome);
 
 /// LLVM only warns of one, and goes on with the baseline.

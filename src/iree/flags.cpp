@@ -76,6 +76,8 @@ Flags flags_for(const CodeTarget& target, const Flags& users) {
   // By default IREE computes f64 as f32.
   Flags flags{"--iree-input-type=stablehlo_xla", "--iree-input-demote-f64-to-f32=false",
               "--iree-input-demote-i64-to-i32=false"};
+  // That pass takes minutes over some loops, and Hilo has prepared the weights already.
+  flags.emplace_back("--iree-opt-const-expr-hoisting=false");
   const BackendNames& names = names_of(target.backend);
   if (!value_in(users, "iree-hal-target-backends")) {
     flags.push_back(formatted("--iree-hal-target-device={}", names.device.empty() ? "local" : names.device));

@@ -32,6 +32,11 @@ std::size_t total_size(std::span<const Type> types) {
   return size;
 }
 
+bool are_tiny(std::span<const Type> types) {
+  constexpr std::size_t most_bytes = std::size_t{16} << 10;
+  return std::ranges::all_of(types, &Type::is_static) && total_size(types) <= most_bytes;
+}
+
 }  // namespace
 
 ModuleFunction::ModuleFunction(const Devices& devices, std::size_t device, SharedBytes code,
@@ -39,6 +44,7 @@ ModuleFunction::ModuleFunction(const Devices& devices, std::size_t device, Share
     : devices_(devices),
       code_(std::move(code)),
       interface_(std::move(interface)),
+      is_tiny_(are_tiny(interface_.passed_arguments) && are_tiny(interface_.passed_results)),
       module_(std::make_shared<Module>(code_)),
       idle_(devices.descriptions().size()) {
   idle_[device].push_back(make_context(device));
@@ -122,13 +128,15 @@ void ModuleFunction::run(const engine::Launch& launch) const {
   put_back();
 }
 
-void ModuleFunction::invoke(const engine::Launch& launch, const Context& context) const {
+void ModuleFunction::invoke(const engine::Launch& launch, Context& context) const {
   Arena arena;
   auto arguments = arena.list<const Array*>(launch.inputs.size());
   std::vector<Array> views;
+  bool has_lent_memory = false;
   for (const engine::Input& input : launch.inputs) {
     const ArrayMemory* memory = memory_of(input);
     if (memory == nullptr) continue;
+    has_lent_memory = has_lent_memory || memory->is_lent();
     const Type& wanted = interface_.passed_arguments[arguments.size()];
     if (memory->type() == wanted) {
       arguments.push_back(&memory->array());
@@ -141,7 +149,7 @@ void ModuleFunction::invoke(const engine::Launch& launch, const Context& context
   auto results = arena.list<Array>(0);
   results.resize(interface_.passed_results.size());
   const RunScope scope(launch.host);
-  context.invoke(arguments, results);
+  context.invoke(arguments, results, is_tiny_ && !has_lent_memory);
 
   for (std::size_t i = 0; has_open_results_ && i < results.size(); ++i) {
     if (std::ranges::equal(results[i].dims(), interface_.passed_results[i].dims())) continue;

@@ -31,12 +31,14 @@ class ModuleFunction final : public engine::Function {
 
  private:
   std::unique_ptr<Context> make_context(std::size_t device) const;
-  void invoke(const engine::Launch& launch, const Context& context) const;
+  void invoke(const engine::Launch& launch, Context& context) const;
 
   const Devices& devices_;
   SharedBytes code_;
   Interface interface_;
   bool has_open_results_ = false;
+  /// Its arguments and results are so small that a context may hold on to them.
+  bool is_tiny_;
   std::shared_ptr<const Module> module_;
 
   mutable std::mutex turn_;

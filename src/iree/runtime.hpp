@@ -116,14 +116,23 @@ class Context {
   Context(const Device& device, const Module& module, const Entry& entry);
 
   const Device& device() const noexcept { return device_; }
-  /// Returns when the results are complete.
-  void invoke(std::span<const Array* const> arguments, std::span<Array> results) const;
+  /// Returns when the results are complete. With `may_keep`, the arguments and results may stay alive until
+  /// the next call, which is then quicker.
+  void invoke(std::span<const Array* const> arguments, std::span<Array> results, bool may_keep = false);
 
  private:
+  void set_arguments(std::span<const Array* const> arguments);
+  void forget_lists() noexcept;
+
   const Device& device_;
   bool has_fences_;
   Handle context_;
   Handle function_;
+  // Making these two lists takes half as long as the smallest call, and the extension cannot change one.
+  Handle inputs_;
+  Handle outputs_;
+  /// What `inputs_` holds.
+  std::vector<Handle> arguments_;
 };
 
 }  // namespace hilo::iree

@@ -1,5 +1,7 @@
 // Modules and their contexts.
 
+#include <algorithm>
+
 #include "iree/extension.hpp"
 #include "iree/runtime.hpp"
 
@@ -53,6 +55,13 @@ Object module_of_imports(const Context::Entry& entry) {
   return interface.call("create");
 }
 
+// Interning a name never lets go of the interpreter's lock, so no thread waits for a static while it holds
+// that.
+Object make_list(std::size_t capacity) {
+  static const Name list_class("VmVariantList");
+  return extension().module.call(list_class, integer(static_cast<std::int64_t>(capacity)));
+}
+
 }  // namespace
 
 Module::Module(const SharedBytes& code)
@@ -76,28 +85,47 @@ Context::Context(const Device& device, const Module& module, const Entry& entry)
   });
 }
 
-void Context::invoke(std::span<const Array* const> arguments, std::span<Array> results) const {
-  in_python([&](const Object& runtime) {
-    // Interning takes no lock but the interpreter's, so no thread can wait here while it holds that.
-    static const Name make_list("VmVariantList");
-    static const Name push("push_ref");
-    static const Name invoke("invoke");
-    static const Name get("get_as_ref");
+void Context::set_arguments(std::span<const Array* const> arguments) {
+  const auto reference_of = [](const Array* argument) { return argument->reference().raw(); };
+  if (inputs_ && std::ranges::equal(arguments, arguments_, {}, reference_of, &Object::raw)) return;
+  static const Name push("push_ref");
+  inputs_ = make_list(arguments.size());
+  arguments_.clear();
+  for (const Array* argument : arguments)
+    inputs_.call(push, arguments_.emplace_back(argument->reference().copy()));
+}
 
-    const Object inputs = runtime.call(make_list, integer(std::ssize(arguments)));
-    for (const Array* argument : arguments) inputs.call(push, argument->reference());
-    Object done;
-    if (has_fences_) {
-      const Object semaphore = device_.device_.call("create_semaphore", integer(0));
-      done = runtime.attribute("HalFence").call("create_at", semaphore, integer(1));
-      inputs.call(push, runtime.call("HalFence", integer(0)));
-      inputs.call(push, done);
-    }
-    const Object outputs = runtime.call(make_list, integer(std::ssize(results)));
-    context_.call(invoke, function_, inputs, outputs);
-    if (done) done.call("wait");
-    for (std::int64_t i = 0; Array & result : results) result = Array(outputs.call(get, integer(i++)));
-  });
+void Context::forget_lists() noexcept {
+  inputs_ = {};
+  outputs_ = {};
+  arguments_.clear();
+}
+
+void Context::invoke(std::span<const Array* const> arguments, std::span<Array> results, bool may_keep) {
+  try {
+    in_python([&](const Object& runtime) {
+      static const Name invoke("invoke");
+      static const Name get("get_as_ref");
+      set_arguments(arguments);
+      if (!outputs_) outputs_ = make_list(results.size());
+      Object done;
+      if (has_fences_) {
+        const Object semaphore = device_.device_.call("create_semaphore", integer(0));
+        done = runtime.attribute("HalFence").call("create_at", semaphore, integer(1));
+        inputs_.call("push_ref", runtime.call("HalFence", integer(0)));
+        inputs_.call("push_ref", done);
+      }
+      context_.call(invoke, function_, inputs_, outputs_);
+      if (done) done.call("wait");
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        results[i] = Array(outputs_.call(get, integer(static_cast<std::int64_t>(i))));
+      }
+      if (!may_keep || has_fences_) forget_lists();
+    });
+  } catch (...) {
+    forget_lists();
+    throw;
+  }
 }
 
 }  // namespace hilo::iree

@@ -1,10 +1,12 @@
 // The helper program: compiles one module for the library, so that a crash of the compiler ends only this.
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 
@@ -67,8 +69,15 @@ void serve(int reply_descriptor) {
 }  // namespace
 }  // namespace hilo::pjrt
 
-int main() try {
+int main(int count, char** arguments) try {
   using namespace hilo;
+  // For IREE's compiler, which would outlive a host that was killed. A spawn cannot ask for this.
+  if (count > 2 && std::string_view(arguments[1]) == "--become") {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    execv(arguments[2], arguments + 2);
+    std::perror(arguments[2]);
+    return 1;
+  }
   if (isatty(STDIN_FILENO) != 0) {
     std::fputs("This program is started by libhilo, and is of no use by itself.\n", stderr);
     return 2;

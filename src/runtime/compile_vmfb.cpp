@@ -124,6 +124,17 @@ SharedBytes source_of(const detail::ProgramState& program, const passes::IreeTar
   return iree::source_for_file(functions, target, may_call_host, options);
 }
 
+// Here it is IREE that must prepare the weights.
+CompileOptions with_hoisting_for(const detail::ProgramState& program, CompileOptions options) {
+  const auto decides = [](const std::string& flag) {
+    return flag.find("const-expr-hoisting") != std::string::npos;
+  };
+  if (!program.bundle.weights.empty() && std::ranges::none_of(options.iree.flags, decides)) {
+    options.iree.flags.emplace_back("--iree-opt-const-expr-hoisting=true");
+  }
+  return options;
+}
+
 SharedBytes compiled(const Program& program, std::string_view target, const CompileOptions& options) {
   SharedBytes code;
   in_context(
@@ -135,7 +146,7 @@ SharedBytes compiled(const Program& program, std::string_view target, const Comp
           }
           const iree::CodeTarget wanted = code_target(target);
           const iree::Compiler compiler(options.iree.compiler.empty() ? detail::find_iree().compiler : "",
-                                        wanted, options);
+                                        wanted, with_hoisting_for(state, options));
           const bool is_for_here = target.empty() || names_a_device(target);
           code = compiler.compile(source_of(state, compiler.recipe().target, is_for_here, options));
         });

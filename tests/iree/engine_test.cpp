@@ -51,6 +51,15 @@ TEST_P(Driver, ComputesAndLeavesItsArgumentsAlone) {
   EXPECT_EQ(results[0].read(2, 1).to_vector<float>(), Floats{13});
 }
 
+TEST_P(Driver, ARepeatedCallLeavesEarlierResultsAlone) {
+  const auto first = run_(x_, y_);
+  const auto again = run_(x_, y_);
+  const auto other = run_(upload(device_, "4xf32=0"), y_);
+  EXPECT_EQ(first[0].to_vector<float>(), sum);
+  EXPECT_EQ(again[0].to_vector<float>(), sum);
+  EXPECT_EQ(other[0].to_vector<float>(), (Floats{0, 10, 10, 0}));
+}
+
 TEST_P(Driver, FeedsResultsBackInAndConsumesDonations) {
   const auto first = run_.submit(donate(x_), y_).results();
   EXPECT_TRUE(x_.is_freed());

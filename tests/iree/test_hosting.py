@@ -2,11 +2,13 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from support.processes import has_ended, wait_until
 
 BUILD = Path(os.environ["HILO_TEST_BUILD_DIR"])
 SQUARE = Path(os.environ["HILO_TEST_SOURCE_DIR"]) / "examples/square.mlir"
@@ -86,6 +88,19 @@ def test_a_missing_python_is_named(hilo, runtime_alone):
 def test_a_runtime_of_another_release_is_refused(hilo, runtime_alone):
     (runtime_alone / "version.py").write_text('VERSION = "3.9.0rc1"\n')
     assert all("of IREE '3.9.0'" in text and "hilo engines install iree" in text for text in faults(hilo))
+
+
+def test_the_compiler_ends_with_a_host_that_is_killed(hilo, runtime_alone):
+    endless = runtime_alone.parent / "compiler/_mlir_libs/iree-compile"
+    endless.parent.mkdir(parents=True)
+    endless.write_text("#!/bin/sh\ncat >/dev/null; echo $$ $PPID >started; mv started pids; exec sleep 600\n")
+    endless.chmod(0o755)
+    environment = os.environ | {"HILO_ENGINES_DIR": ".", "HILO_CACHE_DIR": "empty", "TMPDIR": os.getcwd()}
+    with subprocess.Popen([hilo.path, *RUN], env=environment, stderr=subprocess.DEVNULL):
+        wait_until(Path("pids").exists)
+        compiler, host = map(int, Path("pids").read_text().split())
+        os.kill(host, signal.SIGKILL)
+    wait_until(lambda: has_ended(compiler))
 
 
 def test_a_broken_driver_hides_no_other(hilo):

@@ -9,7 +9,7 @@ EXPORTS = Path(os.environ["HILO_TEST_SHARED_DIR"]) / "exports"
 pytestmark = pytest.mark.skipif(not EXPORTS.exists(), reason=f"{EXPORTS} is absent")
 
 # Those that IREE alone gets wrong or refuses, and one of each thing that the engine adds.
-SAMPLE = ["adam_step", "conv_net", "int4", "linalg_qr", "multi_platform", "random_typed_key"]
+SAMPLE = ["adam_step", "conv_net", "int4", "linalg_eig", "multi_platform", "random_typed_key"]
 
 
 def cases():
