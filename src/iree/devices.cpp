@@ -7,7 +7,7 @@
 namespace hilo::iree {
 namespace {
 
-const std::string& known_driver(const std::string& name) {
+std::string known_driver(const std::string& name) {
   const std::vector<std::string> names = driver_names();
   if (std::ranges::count(names, name) > 0) return name;
   fail(ErrorCode::not_found, "IREE's runtime has no driver {} on this system; it has {}{}", in_quotes(name),
