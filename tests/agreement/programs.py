@@ -117,7 +117,7 @@ def sorting(dice):
 
 
 def reductions(dice):
-    shape = dice.numbers(1, 7, dice.number(1, 3))
+    shape = [*dice.numbers(1, 7, dice.number(0, 2)), dice.pick([3, 7, 53])]
     axis = dice.number(0, len(shape) - 1)
     functions = [jnp.max, jnp.min, jnp.sum, jnp.argmax, jnp.argmin, lax.cumsum, lax.cummax, lax.cummin]
     reduce = dice.pick(functions)

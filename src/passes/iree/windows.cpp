@@ -17,15 +17,17 @@ Replacement plain_windows(const ir::Op& op, const Terms& operands) {
   Terms arrays = part_of(operands, 0, count);
   const Terms initial = part_of(operands, count);
   const Window window = Window::of(op);
-  if (is_cumulative(op) || product(dims_of(op.result()->type())) == 0 ||
-      std::reduce(window.sizes.begin(), window.sizes.end()) <= most_slices) {
+  const bool is_small = std::reduce(window.sizes.begin(), window.sizes.end()) <= most_slices;
+  if ((is_cumulative(op) && !is_small) || product(dims_of(op.result()->type())) == 0)
     return window_reduction(op, arrays, initial);
-  }
+
+  // With its padding taken, a short cumulative window is summed in order, and so rounds as on XLA.
   Window unpadded = window;
   for (Index i = 0; i < count; ++i) arrays[i] = (unpadded = window).take_padding(arrays[i], initial[i]);
   ir::ValueMap same;
-  return emit_with(OpKind::reduce_window, concatenated(arrays, initial), unpadded.attributes(),
-                   ir::clone(op.region(), same));
+  const Terms results = emit_with(OpKind::reduce_window, concatenated(arrays, initial), unpadded.attributes(),
+                                  ir::clone(op.region(), same));
+  return is_small ? window_reduction(*results[0].get()->producer(), arrays, initial) : results;
 }
 
 Replacement expand_select_and_scatter(const ir::Op& op, const Terms& operands) {
