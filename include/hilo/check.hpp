@@ -22,6 +22,6 @@ struct CheckFailure {
 /// The device needs no handler for them: the input constants become arguments, so that the compiler cannot
 /// fold the program away, and the checked values become results, which are compared on the host.
 HILO_API std::vector<CheckFailure> run_checks(const Program& program, const Device& device,
-                                             const CompileOptions& options = {});
+                                              const CompileOptions& options = {});
 
 }  // namespace hilo
