@@ -17,7 +17,8 @@ target_sources(hilo_objects PRIVATE
   specialize_facts.cpp
   specialize_ops.cpp
   specialize_regions.cpp
-  specialize_walk.cpp)
+  specialize_walk.cpp
+  unthread_loops.cpp)
 
 add_subdirectory(fusion)
 add_subdirectory(weights)

@@ -13,5 +13,6 @@ target_sources(hilo_objects PRIVATE
   scalars.cpp
   simplify.cpp
   softmax.cpp
+  transposes.cpp
   unroll_layers.cpp
   windows.cpp)

@@ -28,7 +28,7 @@ Dims strides_of(const ir::Value* array) {
   return strides;
 }
 
-Axis flattened(const Access& access) {
+Axis flattened(const ArrayAccess& access) {
   Axis all;
   for (const Axis& axis : access.axes) {
     for (const Run& run : axis) append(all, run);
@@ -81,7 +81,8 @@ bool translate(Run run, std::vector<Digit>& digits, Axis& inner_first) {
 }
 
 // `strides` gives, for each dimension of the old array, its step in `other`.
-std::optional<Access> restrided(const Access& access, ir::Value* other, const Dims& strides, Index offset) {
+std::optional<ArrayAccess> restrided(const ArrayAccess& access, ir::Value* other, const Dims& strides,
+                                     Index offset) {
   Axis merged;
   for (std::size_t i = 0; i < strides.size(); ++i)
     append(merged, {access.array->type().dims()[i], strides[i]});
@@ -92,7 +93,7 @@ std::optional<Access> restrided(const Access& access, ir::Value* other, const Di
     offset += digits.back().greatest * run.stride;
     old_stride *= run.size;
   }
-  Access moved{other, {}, offset};
+  ArrayAccess moved{other, {}, offset};
   for (const Axis& axis : access.axes) {
     Axis inner_first;
     for (const Run& run : std::views::reverse(axis)) {
@@ -104,11 +105,11 @@ std::optional<Access> restrided(const Access& access, ir::Value* other, const Di
   return moved;
 }
 
-std::optional<Access> before_layout(const Access& access) {
+std::optional<ArrayAccess> before_layout(const ArrayAccess& access) {
   const ir::Op* op = access.array->producer();
   if (op == nullptr || !is_layout(*op)) return std::nullopt;
   ir::Value* source = op->operand(0);
-  if (op->is(OpKind::reshape)) return Access{source, access.axes, access.offset};
+  if (op->is(OpKind::reshape)) return ArrayAccess{source, access.axes, access.offset};
   if (op->is(OpKind::transpose)) return carried(access, source, op->attribute("permutation").as_integers());
   if (op->is(OpKind::broadcast_in_dim)) {
     Dims dimensions(access.array->type().rank(), -1);
@@ -127,7 +128,7 @@ std::optional<Access> before_layout(const Access& access) {
   return restrided(access, source, strides, offset);
 }
 
-bool is_covering(const Access& access) {
+bool is_covering(const ArrayAccess& access) {
   const Axis runs = flattened(access);
   Index extent = access.array->type().element_count();
   for (const Index i : memory_order(runs)) {
@@ -152,14 +153,14 @@ Axis axis_over(const ir::Value* array, const Dims& dimensions) {
   return axis;
 }
 
-Access Access::without(std::size_t axis) const {
-  Access rest = *this;
+ArrayAccess ArrayAccess::without(std::size_t axis) const {
+  ArrayAccess rest = *this;
   rest.axes.erase(rest.axes.begin() + static_cast<Index>(axis));
   return rest;
 }
 
-Access Access::operand(std::size_t index) const {
-  Access moved{array->producer()->operand(index), axes, offset};
+ArrayAccess ArrayAccess::operand(std::size_t index) const {
+  ArrayAccess moved{array->producer()->operand(index), axes, offset};
   if (moved.array->type().rank() == 0) {  // As the condition of a select may be.
     for (Axis& axis : moved.axes) axis = broadcast_axis(size_of(axis));
     moved.offset = 0;
@@ -167,19 +168,19 @@ Access Access::operand(std::size_t index) const {
   return moved;
 }
 
-Access whole(ir::Value* array, const std::vector<Dims>& groups) {
-  Access access{array, {}};
+ArrayAccess whole(ir::Value* array, const std::vector<Dims>& groups) {
+  ArrayAccess access{array, {}};
   for (const Dims& group : groups) access.axes.push_back(axis_over(array, group));
   return access;
 }
 
-Access whole(ir::Value* array) {
+ArrayAccess whole(ir::Value* array) {
   std::vector<Dims> groups;
   for (Index i = 0; i < Term(array).rank(); ++i) groups.push_back({i});
   return whole(array, groups);
 }
 
-std::optional<Access> carried(const Access& access, ir::Value* other, const Dims& dimensions) {
+std::optional<ArrayAccess> carried(const ArrayAccess& access, ir::Value* other, const Dims& dimensions) {
   const Dims available = strides_of(other);
   Dims strides;
   for (const Index dimension : dimensions) strides.push_back(dimension < 0 ? 0 : available[dimension]);
@@ -191,21 +192,21 @@ bool is_layout(const ir::Op& op) {
          op.is(OpKind::slice);
 }
 
-std::optional<Access> peeled_to(const Access& access,
-                                const std::function<bool(const Access&)>& is_acceptable) {
-  std::optional<Access> best;
-  std::optional<Access> step = access;
+std::optional<ArrayAccess> peeled_to(const ArrayAccess& access,
+                                     const std::function<bool(const ArrayAccess&)>& is_acceptable) {
+  std::optional<ArrayAccess> best;
+  std::optional<ArrayAccess> step = access;
   for (int count = 0; step && count <= most_layout_steps; ++count, step = before_layout(*step)) {
     if (is_acceptable(*step)) best = step;
   }
   return best;
 }
 
-Access peeled(const Access& access) {
-  return peeled_to(access, [](const Access&) { return true; }).value_or(access);
+ArrayAccess peeled(const ArrayAccess& access) {
+  return peeled_to(access, [](const ArrayAccess&) { return true; }).value_or(access);
 }
 
-std::optional<double> constant_at(const Access& access) {
+std::optional<double> constant_at(const ArrayAccess& access) {
   return transforms::constant_of(peeled(access).array);
 }
 
@@ -214,7 +215,7 @@ ir::Op* only_user(const ir::Value* value) {
   return user != nullptr && user->parent() == value->region() ? user : nullptr;
 }
 
-std::optional<Access> after_layout(const Access& access) {
+std::optional<ArrayAccess> after_layout(const ArrayAccess& access) {
   const ir::Op* user = only_user(access.array);
   if (user == nullptr) return std::nullopt;
   if (user->is(OpKind::transpose))
@@ -224,22 +225,22 @@ std::optional<Access> after_layout(const Access& access) {
                           (user->is(OpKind::broadcast_in_dim) &&
                            std::ranges::is_sorted(user->attribute("broadcast_dimensions").as_integers()) &&
                            user->result()->type().element_count() == access.array->type().element_count());
-  return is_reshape ? std::optional(Access{user->result(), access.axes, access.offset}) : std::nullopt;
+  return is_reshape ? std::optional(ArrayAccess{user->result(), access.axes, access.offset}) : std::nullopt;
 }
 
-std::optional<Access> covering(const Access& access) { return peeled_to(access, is_covering); }
+std::optional<ArrayAccess> covering(const ArrayAccess& access) { return peeled_to(access, is_covering); }
 
-bool is_dense(const Access& access) {
+bool is_dense(const ArrayAccess& access) {
   Axis all;
   append(all, {access.array->type().element_count(), 1});
   return flattened(access) == all;
 }
 
-bool repeats_elements(const Access& access) {
+bool repeats_elements(const ArrayAccess& access) {
   return std::ranges::any_of(flattened(access), [](const Run& run) { return run.stride == 0; });
 }
 
-Term gathered(const Access& access) {
+Term gathered(const ArrayAccess& access) {
   Dims dims;
   for (const Axis& axis : access.axes) dims.push_back(size_of(axis));
   if (is_dense(access)) return reshape(Term(access.array), dims);
@@ -253,15 +254,15 @@ Term gathered(const Access& access) {
   return reshape(broadcast(ordered, sizes_of(runs), moving), dims);
 }
 
-Term scattered(Term dense, const Access& access) {
+Term scattered(Term dense, const ArrayAccess& access) {
   const Axis runs = flattened(access);
   if (!is_dense(access)) dense = transpose(reshape(dense, sizes_of(runs)), memory_order(runs));
   return reshape(dense, dims_of(access.array->type()));
 }
 
-std::optional<Access> combined(OpKind kind, const Access& a, const Access& b) {
-  std::optional<Access> left = covering(a);
-  std::optional<Access> right = covering(b);
+std::optional<ArrayAccess> combined(OpKind kind, const ArrayAccess& a, const ArrayAccess& b) {
+  std::optional<ArrayAccess> left = covering(a);
+  std::optional<ArrayAccess> right = covering(b);
   if (!left || !right || !split_alike({&*left, &*right})) return std::nullopt;
   Dims sizes;
   for (std::size_t i = 0; i < left->axes.size(); ++i) {
@@ -276,9 +277,9 @@ std::optional<Access> combined(OpKind kind, const Access& a, const Access& b) {
   return whole(broadcast(compact, sizes, range(0, rank)).get(), groups);
 }
 
-bool split_alike(const std::vector<Access*>& accesses) {
+bool split_alike(const std::vector<ArrayAccess*>& accesses) {
   Dims bounds{1};  // Each is the number of indices in some innermost runs.
-  for (const Access* access : accesses) {
+  for (const ArrayAccess* access : accesses) {
     Index inner = 1;
     for (const Run& run : std::views::reverse(access->axes[0])) bounds.push_back(inner *= run.size);
   }
@@ -287,7 +288,7 @@ bool split_alike(const std::vector<Access*>& accesses) {
   for (std::size_t i = 1; i < bounds.size(); ++i) {
     if (bounds[i] % bounds[i - 1] != 0) return false;
   }
-  for (Access* access : accesses) {
+  for (ArrayAccess* access : accesses) {
     Axis rest = access->axes[0];
     *access = access->without(0);
     for (std::size_t i = 1; i < bounds.size(); ++i) {

@@ -37,58 +37,58 @@ Axis broadcast_axis(Index size);
 Axis axis_over(const ir::Value* array, const Dims& dimensions);
 
 /// Strides and the offset count elements of the array, which is row-major and not empty.
-struct Access {
+struct ArrayAccess {
   ir::Value* array;
   std::vector<Axis> axes;
   Index offset = 0;
 
-  bool operator==(const Access&) const = default;
+  bool operator==(const ArrayAccess&) const = default;
   /// At index 0 of `axis`, which goes.
-  Access without(std::size_t axis) const;
+  ArrayAccess without(std::size_t axis) const;
   /// The same place in an operand of the elementwise op that gives the array.
-  Access operand(std::size_t index) const;
+  ArrayAccess operand(std::size_t index) const;
 };
 
 /// Each group of the array's dimensions becomes an axis.
-Access whole(ir::Value* array, const std::vector<Dims>& groups);
+ArrayAccess whole(ir::Value* array, const std::vector<Dims>& groups);
 /// Each dimension becomes an axis.
-Access whole(ir::Value* array);
+ArrayAccess whole(ir::Value* array);
 
 /// Moves an access to `other`, where dimension i of its array steps along dimension `dimensions[i]`, or along
 /// none if that is negative. Empty if strides cannot express the outcome.
-std::optional<Access> carried(const Access& access, ir::Value* other, const Dims& dimensions);
+std::optional<ArrayAccess> carried(const ArrayAccess& access, ir::Value* other, const Dims& dimensions);
 
 /// Whether the op only moves, repeats or drops elements of one array, in a way that strides can express.
 bool is_layout(const ir::Op& op);
 /// The same elements, in the array that they come from before all layout ops.
-Access peeled(const Access& access);
+ArrayAccess peeled(const ArrayAccess& access);
 /// Of the steps that `peeled` takes, the last that is acceptable.
-std::optional<Access> peeled_to(const Access& access,
-                                const std::function<bool(const Access&)>& is_acceptable);
-inline bool reads_same(const Access& a, const Access& b) { return peeled(a) == peeled(b); }
+std::optional<ArrayAccess> peeled_to(const ArrayAccess& access,
+                                     const std::function<bool(const ArrayAccess&)>& is_acceptable);
+inline bool reads_same(const ArrayAccess& a, const ArrayAccess& b) { return peeled(a) == peeled(b); }
 /// The number in every element, if it is plainly a constant.
-std::optional<double> constant_at(const Access& access);
+std::optional<double> constant_at(const ArrayAccess& access);
 
 /// The op that alone uses a value, once and in the same region; else null.
 ir::Op* only_user(const ir::Value* value);
 /// The same elements in the result of the array's only user, if that is a reshape or a transpose.
-std::optional<Access> after_layout(const Access& access);
+std::optional<ArrayAccess> after_layout(const ArrayAccess& access);
 
 /// The furthest step of `peeled` that reads all of its array, so that `gathered` can take it.
-std::optional<Access> covering(const Access& access);
+std::optional<ArrayAccess> covering(const ArrayAccess& access);
 /// Whether the access reads all of its array in order, once.
-bool is_dense(const Access& access);
-bool repeats_elements(const Access& access);
+bool is_dense(const ArrayAccess& access);
+bool repeats_elements(const ArrayAccess& access);
 
 /// Adds the ops that set out what a covering access reads, with a dimension for each axis.
-Term gathered(const Access& access);
+Term gathered(const ArrayAccess& access);
 /// The reverse, for an access that reads each element once: gives `dense` the layout of the array.
-Term scattered(Term dense, const Access& access);
+Term scattered(Term dense, const ArrayAccess& access);
 
 /// Adds a binary elementwise op on two accesses of the same space, without expanding what both repeat.
-std::optional<Access> combined(OpKind kind, const Access& a, const Access& b);
+std::optional<ArrayAccess> combined(OpKind kind, const ArrayAccess& a, const ArrayAccess& b);
 
 /// Splits the first axis of each access into the same axes of one run each. False if there is no such split.
-bool split_alike(const std::vector<Access*>& accesses);
+bool split_alike(const std::vector<ArrayAccess*>& accesses);
 
 }  // namespace hilo::passes::fusion

@@ -17,9 +17,9 @@ constexpr int most_scalings = 4;
 constexpr int deepest_product = 3;
 constexpr std::size_t most_steps = 200;
 
-void add_factors(const Factor& factor, const std::function<bool(const Access&)>& is_whole, int depth,
+void add_factors(const Factor& factor, const std::function<bool(const ArrayAccess&)>& is_whole, int depth,
                  std::vector<Factor>& factors) {
-  const Access at = peeled(factor.access);
+  const ArrayAccess at = peeled(factor.access);
   const bool is_quotient = at.array->produced_by(OpKind::divide) != nullptr;
   const bool is_product = is_quotient || at.array->produced_by(OpKind::multiply) != nullptr;
   if (!is_product || depth == deepest_product || (is_whole && is_whole(at))) return factors.push_back(factor);
@@ -45,19 +45,19 @@ const ir::Value* source_of(const ir::Value* value) {
 
 }  // namespace
 
-std::vector<Access> operands_of(const Access& access, OpKind kind) {
-  const Access at = peeled(access);
-  std::vector<Access> operands;
+std::vector<ArrayAccess> operands_of(const ArrayAccess& access, OpKind kind) {
+  const ArrayAccess at = peeled(access);
+  std::vector<ArrayAccess> operands;
   if (const ir::Op* op = at.array->produced_by(kind)) {
     for (std::size_t i = 0; i < op->operands().size(); ++i) operands.push_back(at.operand(i));
   }
   return operands;
 }
 
-double take_scale(Access& access) {
+double take_scale(ArrayAccess& access) {
   double scale = 1;
   for (int i = 0; i < most_scalings; ++i) {
-    std::vector<Access> operands = operands_of(access, OpKind::multiply);
+    std::vector<ArrayAccess> operands = operands_of(access, OpKind::multiply);
     const bool is_quotient = operands.empty();
     if (is_quotient) operands = operands_of(access, OpKind::divide);
     if (operands.empty()) break;
@@ -71,15 +71,16 @@ double take_scale(Access& access) {
   return scale;
 }
 
-std::vector<Factor> factors_of(const Access& access, const std::function<bool(const Access&)>& is_whole) {
+std::vector<Factor> factors_of(const ArrayAccess& access,
+                               const std::function<bool(const ArrayAccess&)>& is_whole) {
   std::vector<Factor> factors;
   add_factors({access}, is_whole, 0, factors);
   std::erase_if(factors, [](const Factor& factor) { return constant_at(factor.access) == 1; });
   return factors;
 }
 
-std::optional<Access> reduced(const Access& access, OpKind combiner, double initial) {
-  const Access at = peeled(access);
+std::optional<ArrayAccess> reduced(const ArrayAccess& access, OpKind combiner, double initial) {
+  const ArrayAccess at = peeled(access);
   const ir::Op* op = at.array->produced_by(OpKind::reduce);
   if (op == nullptr || op->results().size() != 1 || !is_broadcast(at.axes[1]) ||
       transforms::combiner_of(op->region()) != combiner ||
@@ -92,7 +93,7 @@ std::optional<Access> reduced(const Access& access, OpKind combiner, double init
   const Axis columns = axis_over(operand.get(), dimensions);
   if (size_of(columns) != size_of(at.axes[1]) || operand.element() != at.array->type().element())
     return std::nullopt;
-  std::optional<Access> moved =
+  std::optional<ArrayAccess> moved =
       carried(at, operand.get(), transforms::other_axes(operand.rank(), dimensions));
   if (moved) moved->axes[1] = columns;
   return moved;
@@ -120,9 +121,9 @@ std::optional<std::array<DotSide, 2>> sides_of(const ir::Op& op) {
                             range(0, batch_end), range(lhs_end, Term(op.result()).rank())}};
 }
 
-bool is_self_contained(const ir::Op& last, const std::vector<Access>& inputs) {
+bool is_self_contained(const ir::Op& last, const std::vector<ArrayAccess>& inputs) {
   std::unordered_set<const ir::Value*> sources;
-  for (const Access& input : inputs) sources.insert(source_of(input.array));
+  for (const ArrayAccess& input : inputs) sources.insert(source_of(input.array));
   std::vector<const ir::Op*> steps{&last};
   std::unordered_set<const ir::Op*> inside{&last};
   for (std::size_t next = 0; next < steps.size(); ++next) {

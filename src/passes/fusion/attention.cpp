@@ -25,54 +25,54 @@ struct Adjustment {
   enum class Kind { scale, bias, mask } kind;
   /// The factor, or the score where the mask hides a key.
   double number = 0;
-  std::optional<Access> operand = {};
+  std::optional<ArrayAccess> operand = {};
   /// The bias is subtracted, or the mask is true where it hides.
   bool is_inverse = false;
 };
 
 struct Scores {
   /// Row by key by depth.
-  Access q;
-  Access k;
+  ArrayAccess q;
+  ArrayAccess k;
   std::vector<Adjustment> adjustments = {};
 };
 
 // Moves an access from a product's result to one operand, with the contraction as a further axis.
-std::optional<Access> in_operand(const Access& result, const DotSide& side) {
+std::optional<ArrayAccess> in_operand(const ArrayAccess& result, const DotSide& side) {
   Dims dimensions(result.array->type().rank(), -1);
   for (std::size_t i = 0; i < side.batch.size(); ++i) dimensions[side.batch_in_result[i]] = side.batch[i];
   for (std::size_t i = 0; i < side.free.size(); ++i) dimensions[side.free_in_result[i]] = side.free[i];
-  std::optional<Access> moved = carried(result, side.array, dimensions);
+  std::optional<ArrayAccess> moved = carried(result, side.array, dimensions);
   if (moved) moved->axes.push_back(axis_over(side.array, side.contracting));
   return moved;
 }
 
-std::optional<Scores> product_at(const Access& at) {
+std::optional<Scores> product_at(const ArrayAccess& at) {
   const auto sides = at.array->producer() != nullptr ? sides_of(*at.array->producer()) : std::nullopt;
   if (!sides) return std::nullopt;
-  std::optional<Access> q = in_operand(at, (*sides)[0]);
-  std::optional<Access> k = in_operand(at, (*sides)[1]);
+  std::optional<ArrayAccess> q = in_operand(at, (*sides)[0]);
+  std::optional<ArrayAccess> k = in_operand(at, (*sides)[1]);
   if (!q || !k) return std::nullopt;
   if (!is_broadcast(q->axes[1])) std::swap(q, k);
   return is_broadcast(q->axes[1]) ? std::optional(Scores{*q, *k}) : std::nullopt;
 }
 
-std::optional<Scores> scores_at(Access access, int depth = 0) {
+std::optional<Scores> scores_at(ArrayAccess access, int depth = 0) {
   using Kind = Adjustment::Kind;
   if (depth > most_adjustments) return std::nullopt;
-  const auto before = [&](const Access& earlier, const Adjustment& adjustment) {
+  const auto before = [&](const ArrayAccess& earlier, const Adjustment& adjustment) {
     std::optional<Scores> scores = scores_at(earlier, depth + 1);
     if (scores) scores->adjustments.push_back(adjustment);
     return scores;
   };
   if (const double scale = take_scale(access); scale != 1) return before(access, {Kind::scale, scale});
-  if (const std::vector<Access> sum = operands_of(access, OpKind::add); !sum.empty()) {
+  if (const std::vector<ArrayAccess> sum = operands_of(access, OpKind::add); !sum.empty()) {
     const std::optional<Scores> scores = before(sum[0], {Kind::bias, 0, sum[1]});
     return scores ? scores : before(sum[1], {Kind::bias, 0, sum[0]});
   }
-  if (const std::vector<Access> difference = operands_of(access, OpKind::subtract); !difference.empty())
+  if (const std::vector<ArrayAccess> difference = operands_of(access, OpKind::subtract); !difference.empty())
     return before(difference[0], {Kind::bias, 0, difference[1], true});
-  if (const std::vector<Access> choice = operands_of(access, OpKind::select); !choice.empty()) {
+  if (const std::vector<ArrayAccess> choice = operands_of(access, OpKind::select); !choice.empty()) {
     if (const auto fill = constant_at(choice[2])) return before(choice[1], {Kind::mask, *fill, choice[0]});
     if (const auto fill = constant_at(choice[1]))
       return before(choice[2], {Kind::mask, *fill, choice[0], true});
@@ -84,8 +84,8 @@ std::optional<Scores> scores_at(Access access, int depth = 0) {
 /// The kernel's select(mask, scale * q k + bias, fill), or select(mask, scale * q k, fill) + bias.
 struct Masking {
   double scale = 1;
-  std::optional<Access> bias = {};
-  std::optional<Access> mask = {};
+  std::optional<ArrayAccess> bias = {};
+  std::optional<ArrayAccess> mask = {};
   double fill = 0;
   bool is_bias_last = false;
 
@@ -98,7 +98,7 @@ struct Masking {
       return std::isnormal(static_cast<float>(scale));
     }
     const bool is_bias = adjustment.kind == Adjustment::Kind::bias;
-    Access operand = *adjustment.operand;
+    ArrayAccess operand = *adjustment.operand;
     if (adjustment.is_inverse)
       operand = changed(
           operand, [&](Term array) { return emit(is_bias ? OpKind::negate : OpKind::not_, Terms{array}); });
@@ -114,38 +114,39 @@ struct Masking {
   }
 
  private:
-  static Access changed(const Access& access, const std::function<Term(Term)>& elementwise) {
-    Access compact = covering(access).value_or(access);
+  static ArrayAccess changed(const ArrayAccess& access, const std::function<Term(Term)>& elementwise) {
+    ArrayAccess compact = covering(access).value_or(access);
     compact.array = elementwise(compact.array).get();
     return compact;
   }
 };
 
 // The kernel has one stride for each axis after the rows.
-bool has_plain_strides(const Access& access) {
-  return std::all_of(access.axes.begin() + 1, access.axes.end(),
+bool has_plain_strides(const ArrayAccess& access) {
+  return access.array->type().element_count() <= largest_size &&
+         std::all_of(access.axes.begin() + 1, access.axes.end(),
                      [](const Axis& axis) { return axis.size() <= 1; });
 }
 
 // JAX spells a mask out for every head before it combines it with another, and XLA would then store all that.
-Access compacted(const Access& access, int depth = 0) {
+ArrayAccess compacted(const ArrayAccess& access, int depth = 0) {
   for (const OpKind kind : {OpKind::and_, OpKind::or_, OpKind::add}) {
-    const std::vector<Access> operands = operands_of(access, kind);
+    const std::vector<ArrayAccess> operands = operands_of(access, kind);
     if (operands.empty() || depth == most_adjustments) continue;
-    const Access left = peeled(compacted(operands[0], depth + 1));
-    const Access right = peeled(compacted(operands[1], depth + 1));
+    const ArrayAccess left = peeled(compacted(operands[0], depth + 1));
+    const ArrayAccess right = peeled(compacted(operands[1], depth + 1));
     const auto smaller =
         repeats_elements(left) && repeats_elements(right) ? combined(kind, left, right) : std::nullopt;
-    const auto size = [](const Access& each) { return peeled(each).array->type().element_count(); };
+    const auto size = [](const ArrayAccess& each) { return peeled(each).array->type().element_count(); };
     if (smaller && size(*smaller) < size(access)) return *smaller;
   }
   return access;
 }
 
 // The kernel writes straight into the layout that the next ops would make.
-Access final_layout(Access result) {
+ArrayAccess final_layout(ArrayAccess result) {
   for (int i = 0; i < most_result_layouts; ++i) {
-    const std::optional<Access> moved = after_layout(result);
+    const std::optional<ArrayAccess> moved = after_layout(result);
     if (!moved || !has_plain_strides(*moved)) break;
     result = *moved;
   }
@@ -156,16 +157,16 @@ Index stride_of(const Axis& axis) { return axis.empty() ? 0 : axis[0].stride; }
 
 struct Array {
   std::string name;
-  Access access;
+  ArrayAccess access;
   /// If not, it has a row for each key.
   bool has_queries = true;
 };
 
 // `arrays` are q, k, v, perhaps a bias and a mask, and the result, with the rows split alike.
 bool set_strides(Call& call, const std::vector<Array>& arrays) {
-  const Access& q = arrays[0].access;
-  const Access& k = arrays[1].access;
-  const Access& v = arrays[2].access;
+  const ArrayAccess& q = arrays[0].access;
+  const ArrayAccess& k = arrays[1].access;
+  const ArrayAccess& v = arrays[2].access;
   // The queries are the longest axis along which keys and values stay the same. The others are the batch.
   Dims batch = transforms::range(0, std::ssize(q.axes) - 1);
   Index query_axis = -1;
@@ -198,7 +199,7 @@ bool set_strides(Call& call, const std::vector<Array>& arrays) {
   return true;
 }
 
-bool emit_attention(Rewriter& rewriter, Scores scores, const Access& v, const Access& result,
+bool emit_attention(Rewriter& rewriter, Scores scores, const ArrayAccess& v, const ArrayAccess& result,
                     bool zeroes_empty_rows) {
   const Scope scope = rewriter.before(result.array);
   Masking masking{take_scale(scores.q) * take_scale(scores.k)};
@@ -210,7 +211,7 @@ bool emit_attention(Rewriter& rewriter, Scores scores, const Access& v, const Ac
   if (masking.mask) arrays.push_back({"mask", compacted(*masking.mask)});
   Call call{fused::attention_target, {}};
   for (Array& array : arrays) {
-    const std::optional<Access> source = peeled_to(array.access, has_plain_strides);
+    const std::optional<ArrayAccess> source = peeled_to(array.access, has_plain_strides);
     if (!source) return false;
     array.access = *source;
     if (call.operands.size() < 3) {
@@ -220,7 +221,7 @@ bool emit_attention(Rewriter& rewriter, Scores scores, const Access& v, const Ac
     }
   }
   arrays.push_back({"result", result});
-  std::vector<Access*> accesses;
+  std::vector<ArrayAccess*> accesses;
   accesses.reserve(arrays.size());
   for (Array& array : arrays) accesses.push_back(&array.access);
   if (!has_plain_strides(result) || !split_alike(accesses) || !set_strides(call, arrays)) return false;
@@ -238,18 +239,19 @@ bool fuse_with(Rewriter& rewriter, const ir::Op& op, const DotSide& weights, con
       softmax_at(whole(weights.array, {concatenated(weights.batch, weights.free), weights.contracting}));
   const std::optional<Scores> scores = softmax ? scores_at(softmax->scores) : std::nullopt;
   if (!scores) return false;
-  const Access result = whole(
+  const ArrayAccess result = whole(
       op.result(), {concatenated(weights.batch_in_result, weights.free_in_result), values.free_in_result});
-  std::optional<Access> v = in_operand(result, values);
+  std::optional<ArrayAccess> v = in_operand(result, values);
   if (!v) return false;
   std::swap(v->axes[1], v->axes[2]);
 
-  std::vector<Access> inputs{scores->q, scores->k, *v};
+  std::vector<ArrayAccess> inputs{scores->q, scores->k, *v};
   for (const Adjustment& adjustment : scores->adjustments) {
     if (adjustment.operand) inputs.push_back(*adjustment.operand);
   }
   const std::vector<Axis>& space = scores->k.axes;
-  return work_of({size_of(space[0]), size_of(space[1]), size_of(space[2])}) >= least_multiplications &&
+  return size_of(space[1]) >= least_columns &&
+         work_of({size_of(space[0]), size_of(space[1]), size_of(space[2])}) >= least_multiplications &&
          is_self_contained(op, inputs) &&
          emit_attention(rewriter, *scores, *v, final_layout(result), softmax->zeroes_empty_rows);
 }

@@ -10,22 +10,22 @@ constexpr int most_steps = 24;
 /// An op that alone uses what has been matched so far, as its left operand unless it commutes.
 struct Step {
   OpKind kind;
-  Access other;
-  Access result;
+  ArrayAccess other;
+  ArrayAccess result;
 };
 
-std::optional<Step> step_after(const Access& last) {
+std::optional<Step> step_after(const ArrayAccess& last) {
   const ir::Op* op = only_user(last.array);
   if (op == nullptr) return std::nullopt;
   const bool commutes = op->is(OpKind::add) || op->is(OpKind::multiply);
   const bool is_left = op->operand(0) == last.array;
   if (!commutes && !(is_left && (op->is(OpKind::subtract) || op->is(OpKind::divide)))) return std::nullopt;
-  const Access result{op->result(), last.axes, last.offset};
+  const ArrayAccess result{op->result(), last.axes, last.offset};
   return Step{op->kind(), result.operand(is_left ? 1 : 0), result};
 }
 
 bool take_affine(Rewriter& rewriter, const Step& step, bool has_bias, Epilogue& epilogue) {
-  const std::optional<Access> columns = by_column(step.other);
+  const std::optional<ArrayAccess> columns = by_column(step.other);
   if (!columns || epilogue.activation || epilogue.residual) return false;
   const bool is_sum = step.kind == OpKind::add || step.kind == OpKind::subtract;
   const bool is_inverse = step.kind == OpKind::subtract || step.kind == OpKind::divide;
@@ -46,7 +46,7 @@ bool take_affine(Rewriter& rewriter, const Step& step, bool has_bias, Epilogue& 
 
 bool take_residual(const Step& step, Epilogue& epilogue) {
   if (step.kind != OpKind::add || epilogue.residual) return false;
-  const std::optional<Access> residual = covering(step.other);
+  const std::optional<ArrayAccess> residual = covering(step.other);
   if (!residual || repeats_elements(*residual)) return false;
   epilogue.residual = residual;
   return true;
@@ -69,20 +69,21 @@ Term joined(Rewriter& rewriter, const ColumnOperands& operands, bool is_sum) {
 
 }  // namespace
 
-std::optional<Access> by_column(const Access& access) {
+std::optional<ArrayAccess> by_column(const ArrayAccess& access) {
   return is_broadcast(peeled(access).axes[0]) ? covering(access.without(0)) : std::nullopt;
 }
 
-Epilogue epilogue_of(Rewriter& rewriter, const Access& product) {
+Epilogue epilogue_of(Rewriter& rewriter, const ArrayAccess& product) {
   Epilogue best{product};
   Epilogue longer = best;
   for (int i = 0; i < most_steps; ++i) {
-    if (const std::optional<Access> moved = after_layout(longer.result)) {
+    if (const std::optional<ArrayAccess> moved = after_layout(longer.result)) {
       longer.result = *moved;
       continue;
     }
-    if (!longer.activation && (longer.activation = activation_of(longer.result.array))) {
-      longer.result.array = longer.activation->result;
+    if (const auto activation = longer.activation ? std::nullopt : activation_of(longer.result.array)) {
+      longer.activation = activation;
+      longer.result.array = activation->result;
       longer.is_residual_first = longer.residual.has_value();
       best = longer;
       continue;
@@ -102,9 +103,9 @@ Epilogue epilogue_of(Rewriter& rewriter, const Access& product) {
 }
 
 Epilogue with_affine(Rewriter& rewriter, Epilogue start) {
-  Access last = start.result;
+  ArrayAccess last = start.result;
   for (int i = 0; i < most_steps; ++i) {
-    if (const std::optional<Access> moved = after_layout(last)) {
+    if (const std::optional<ArrayAccess> moved = after_layout(last)) {
       last = *moved;
       continue;
     }

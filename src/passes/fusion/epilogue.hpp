@@ -12,7 +12,7 @@ namespace hilo::passes::fusion {
 /// A number for each column.
 struct ColumnOperand {
   /// Covering, with one axis.
-  Access access;
+  ArrayAccess access;
   /// Subtracted, or divided by.
   bool is_inverse = false;
 };
@@ -20,23 +20,23 @@ struct ColumnOperand {
 using ColumnOperands = std::vector<ColumnOperand>;
 
 /// Empty unless all rows of the access read the same.
-std::optional<Access> by_column(const Access& access);
+std::optional<ArrayAccess> by_column(const ArrayAccess& access);
 
 /// With p = (x + bias) * scale + shift: activation(p) + residual, or activation(p + residual). Each list is
 /// summed or multiplied out. Accesses are of rows by columns.
 struct Epilogue {
   /// What the last op gives.
-  Access result;
+  ArrayAccess result;
   ColumnOperands bias = {};
   ColumnOperands scale = {};
   ColumnOperands shift = {};
   std::optional<Activated> activation = {};
-  std::optional<Access> residual = {};
+  std::optional<ArrayAccess> residual = {};
   bool is_residual_first = false;
 };
 
 /// As much as follows a product or a convolution.
-Epilogue epilogue_of(Rewriter& rewriter, const Access& product);
+Epilogue epilogue_of(Rewriter& rewriter, const ArrayAccess& product);
 /// Adds to `start` only the scale and the shift that follow it.
 Epilogue with_affine(Rewriter& rewriter, Epilogue start);
 

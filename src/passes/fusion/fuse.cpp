@@ -38,16 +38,6 @@ bool is_worth_searching(const ir::Module& module) {
   return is_static && has_start;
 }
 
-// Those that one call leaves behind it and the next one undoes.
-void cancel_transposes(Rewriter& rewriter) {
-  rewriter.for_each({OpKind::transpose}, [&](const ir::Op& op) {
-    const std::optional<Access> source = covering(whole(op.result()));
-    if (!source || source->array == op.result() || !is_dense(*source)) return;
-    const Scope scope = rewriter.before(op.result());
-    rewriter.replace(op.result(), gathered(*source));
-  });
-}
-
 }  // namespace
 
 std::vector<FusedCall> fuse(ir::Module& module, const FusionRequest& request) {
@@ -65,7 +55,7 @@ std::vector<FusedCall> fuse(ir::Module& module, const FusionRequest& request) {
   fuse_attention(rewriter);
   fuse_softmaxes(rewriter);
   fuse_norms(rewriter);
-  cancel_transposes(rewriter);
+  remove_transposes(rewriter);
   std::vector<FusedCall> calls = rewriter.finish();
   if (calls.empty()) return calls;
   ir::erase_dead_ops(fused.function("main").body);

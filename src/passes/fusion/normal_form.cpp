@@ -12,7 +12,8 @@ Form variable_form() { return {{std::vector<std::size_t>{0}, 1}}; }
 
 Form operator+(Form a, const Form& b) {
   for (const auto& [symbols, coefficient] : b) {
-    if ((a[symbols] += coefficient) == 0) a.erase(symbols);
+    a[symbols] += coefficient;
+    if (a[symbols] == 0) a.erase(symbols);
   }
   return a;
 }

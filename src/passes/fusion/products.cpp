@@ -18,9 +18,9 @@ constexpr std::size_t most_merged = 16;
 
 struct Product {
   const ir::Op* op;
-  Access x;        ///< Rows by depth.
-  Access weights;  ///< Depth by columns.
-  Access result;   ///< Rows by columns.
+  ArrayAccess x;        ///< Rows by depth.
+  ArrayAccess weights;  ///< Depth by columns.
+  ArrayAccess result;   ///< Rows by columns.
 
   Index rows() const { return size_of(x.axes[0]); }
   Index depth() const { return size_of(x.axes[1]); }
@@ -38,7 +38,7 @@ std::optional<Product> product_at(Rewriter& rewriter, const ir::Op& op) {
   Dims order = transforms::range(0, std::ssize(x.contracting));
   std::ranges::sort(order, {}, [&](Index i) { return x.contracting[i]; });
   // A batch that repeats one matrix is just more rows.
-  const Access batched = whole(w.array, {w.batch, picked(w.contracting, order), w.free});
+  const ArrayAccess batched = whole(w.array, {w.batch, picked(w.contracting, order), w.free});
   if (!is_broadcast(peeled(batched).axes[0])) return std::nullopt;
   const auto weights = covering(batched.without(0));
   const auto input = covering(whole(x.array, {concatenated(x.batch, x.free), picked(x.contracting, order)}));
@@ -47,12 +47,12 @@ std::optional<Product> product_at(Rewriter& rewriter, const ir::Op& op) {
       &op, *input, *weights,
       whole(op.result(), {concatenated(x.batch_in_result, x.free_in_result), w.free_in_result})};
   const bool is_worth_it =
-      product.columns() >= least_columns &&
+      product.columns() >= least_columns && product.depth() >= least_depth &&
       work_of({product.rows(), product.depth(), product.columns()}) >= least_multiplications;
   return is_worth_it ? std::optional(product) : std::nullopt;
 }
 
-Call linear_call(Rewriter& rewriter, const Product& first, const std::vector<Access>& matrices,
+Call linear_call(Rewriter& rewriter, const Product& first, const std::vector<ArrayAccess>& matrices,
                  Index columns) {
   Call call{fused::linear_target,
             formatted("{0}x{1} by {1}x{2}", first.rows(), first.depth(), columns),
@@ -81,7 +81,7 @@ void merge(Rewriter& rewriter, const std::vector<Member>& members) {
   Terms results;
   {
     const Scope scope = rewriter.before(first.op->result());
-    std::vector<Access> matrices;
+    std::vector<ArrayAccess> matrices;
     Terms biases;
     Dims starts{0};
     for (const auto& [product, epilogue] : members) {

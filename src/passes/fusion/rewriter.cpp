@@ -19,17 +19,17 @@ ir::Op& add_custom_call(std::string_view target, const Terms& operands, const ir
                                   {"call_target_name", Attribute::string(std::string(target))}});
 }
 
-Access transposed(Access matrix) {
+ArrayAccess transposed(ArrayAccess matrix) {
   std::swap(matrix.axes[0], matrix.axes[1]);
   return matrix;
 }
 
-Term pack(const std::vector<Access>& matrices, Precision format) {
+Term pack(const std::vector<ArrayAccess>& matrices, Precision format) {
   const bool is_transposed =
-      std::ranges::all_of(matrices, [](const Access& matrix) { return is_dense(transposed(matrix)); });
+      std::ranges::all_of(matrices, [](const ArrayAccess& matrix) { return is_dense(transposed(matrix)); });
   Terms operands;
   Index columns = 0;
-  for (const Access& matrix : matrices) {
+  for (const ArrayAccess& matrix : matrices) {
     operands.push_back(gathered(is_transposed ? transposed(matrix) : matrix));
     columns += size_of(matrix.axes[1]);
   }
@@ -58,10 +58,10 @@ Rewriter::Rewriter(ir::Module& module, const FusionRequest& request)
       dependences_(main_, request.is_bound),
       prologue_end_(&ir::Builder::at_start(main_).create(OpKind::create_token, {}, {ir::Type::token()})) {}
 
-void Rewriter::for_each(std::initializer_list<OpKind> kinds, const std::function<void(ir::Op&)>& visit) {
+void Rewriter::for_each(const std::function<void(ir::Op&)>& visit) {
   std::vector<ir::Op*> found;
   for_each_op(main_, [&](ir::Op& op) {
-    if (std::ranges::count(kinds, op.kind()) > 0 && op.results().size() == 1 && is_f32(op.result()) &&
+    if (op.results().size() == 1 && op.result()->type().is_tensor() &&
         op.result()->type().element_count() > 0 && !is_fixed(op.result())) {
       found.push_back(&op);
     }
@@ -69,6 +69,16 @@ void Rewriter::for_each(std::initializer_list<OpKind> kinds, const std::function
   for (ir::Op* op : found) {
     if (op->parent() != nullptr) visit(*op);
   }
+}
+
+void Rewriter::for_each(std::initializer_list<OpKind> kinds, const std::function<void(ir::Op&)>& visit) {
+  const auto fits = [](const ir::Value* value) { return value->type().element_count() <= largest_size; };
+  for_each([&](ir::Op& op) {
+    if (std::ranges::count(kinds, op.kind()) > 0 && is_f32(op.result()) && fits(op.result()) &&
+        std::ranges::all_of(op.operands(), fits)) {
+      visit(op);
+    }
+  });
 }
 
 Term Rewriter::hoisted(Term value) {
@@ -90,7 +100,7 @@ Term Rewriter::hoisted(Term value) {
   return value;
 }
 
-void Rewriter::add_weights(Call& call, const std::vector<Access>& matrices, const ir::Op& original) {
+void Rewriter::add_weights(Call& call, const std::vector<ArrayAccess>& matrices, const ir::Op& original) {
   const Precision format = wants_full_precision(original) ? Precision::f32 : precision_;
   std::vector<Packed>& known = packed_[matrices[0].array];
   auto found = std::ranges::find_if(
@@ -118,7 +128,7 @@ void Rewriter::replace(ir::Value* old, Term replacement) {
     ir::Op* op = pending.back();
     pending.pop_back();
     if (op == nullptr || op->parent() == nullptr || !std::ranges::all_of(op->results(), is_unused) ||
-        !(is_movable(*op) || arithmetic_kind(*op) == OpKind::chlo_erf)) {
+        (!is_movable(*op) && arithmetic_kind(*op) != OpKind::chlo_erf)) {
       continue;
     }
     for (const ir::Value* operand : op->operands()) pending.push_back(operand->producer());

@@ -14,6 +14,9 @@
 
 namespace hilo::passes::fusion {
 
+/// Of a size, a stride or an offset in a call.
+inline constexpr Index largest_size = (Index{1} << 31) - 1;
+
 /// A call of fused_form.hpp while it is put together.
 struct Call {
   std::string_view target;
@@ -37,9 +40,13 @@ class Rewriter {
   bool is_fixed(const ir::Value* value) { return dependences_.of(value) != Dependence::inputs; }
   bool is_weight(const ir::Value* value) { return dependences_.of(value) == Dependence::weights; }
 
-  /// Visits in order the ops of these kinds that give one f32 array, which depends on the inputs and is not
-  /// empty. Those that are replaced in the meantime are skipped.
+  /// Visits in order the ops that give one array, which depends on the inputs and is not empty. Those that
+  /// are replaced in the meantime are skipped.
+  void for_each(const std::function<void(ir::Op&)>& visit);
+  /// Only those of these kinds that give f32, and whose arrays are not too large for a call.
   void for_each(std::initializer_list<OpKind> kinds, const std::function<void(ir::Op&)>& visit);
+  /// Whether a call that was added here gives the value.
+  bool is_fused(const ir::Value* value) const { return calls_.contains(value->producer()); }
 
   /// Adds ops just before the one that gives `value`.
   Scope before(const ir::Value* value) const { return {module_, ir::Builder::before(*value->producer())}; }
@@ -47,7 +54,7 @@ class Rewriter {
   Term hoisted(Term value);
   /// Adds to `call` the packed form of covering accesses, depth by columns each, and its format. `original`
   /// is the op that they are for, which may insist on full precision.
-  void add_weights(Call& call, const std::vector<Access>& matrices, const ir::Op& original);
+  void add_weights(Call& call, const std::vector<ArrayAccess>& matrices, const ir::Op& original);
   /// Adds the call to the scope and to the report.
   Terms add(Call call, const std::vector<Dims>& results);
   /// Also removes the ops that only `old` needed.
@@ -58,7 +65,7 @@ class Rewriter {
 
  private:
   struct Packed {
-    std::vector<Access> matrices;
+    std::vector<ArrayAccess> matrices;
     Precision format;
     Term result;
   };

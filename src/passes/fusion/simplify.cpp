@@ -6,6 +6,7 @@
 
 #include "passes/fusion/access.hpp"
 #include "passes/fusion/scalars.hpp"
+#include "passes/unthread_loops.hpp"
 
 namespace hilo::passes::fusion {
 namespace {
@@ -21,6 +22,11 @@ std::optional<double> uniform_value(ir::Value* value) {
 // XLA flushes these to zero, and the arithmetic here does not.
 bool is_denormal(double value) { return value != 0 && std::abs(value) < std::numeric_limits<float>::min(); }
 
+// As a broadcast scalar, so that accesses see that it is the same everywhere.
+Term uniform(const ir::Elements& splat, const ir::Type& type) {
+  return broadcast(Term(Scope::builder().constant(splat.with_type(type.with_dims({})))), dims_of(type));
+}
+
 Term folded(const ir::Op& op) {
   if (op.operands().empty() || op.operands().size() > Scalars().size()) return {};
   Scalars operands{};
@@ -31,10 +37,7 @@ Term folded(const ir::Op& op) {
   }
   if (is_layout(op)) {
     const ir::Op* spread = op.operand(0)->produced_by(OpKind::broadcast_in_dim);
-    const Term source = spread != nullptr ? spread->operand(0) : op.operand(0);
-    const ir::Type scalar = source.type().with_dims({});
-    return broadcast(Term(Scope::builder().constant(source.get()->constant()->with_type(scalar))),
-                     dims_of(op.result()->type()));
+    return uniform(*(spread != nullptr ? spread : &op)->operand(0)->constant(), op.result()->type());
   }
   const std::optional<double> result = evaluate(op, operands);
   return result && !is_denormal(*result) ? transforms::full(op.result()->type(), *result) : Term();
@@ -93,41 +96,14 @@ Term plain_batch_norm(const ir::Op& op) {
 }
 
 Term simpler(const ir::Op& op) {
+  if (op.is(OpKind::constant) && op.result()->type().rank() > 0 && uniform_value(op.result()))
+    return uniform(*op.result()->constant(), op.result()->type());
   if (op.is(OpKind::dynamic_slice)) return static_slice(op);
   if (op.is(OpKind::batch_norm_inference) && std::ranges::all_of(op.operands(), is_f32))
     return plain_batch_norm(op);
   if (op.is(OpKind::broadcast_in_dim) && op.operand(0)->constant() != nullptr) return {};
   const Term same = unchanged(op);
   return same ? same : folded(op);
-}
-
-void drop_unchanged_state(ir::Op& loop) {
-  ir::Region& body = loop.region(1);
-  ir::Values outcomes(loop.operands().begin(), loop.operands().end());
-  std::vector<bool> is_unchanged;
-  ir::Values first;
-  ir::Values next;
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    is_unchanged.push_back(body.returned()[i] == body.argument(i) && outcomes[i]->type().is_tensor());
-    if (!is_unchanged[i]) first.push_back(outcomes[i]);
-  }
-  if (first.empty() || first.size() == outcomes.size()) return;
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    if (!is_unchanged[i]) continue;
-    for (const auto& region : loop.regions()) region->argument(i)->replace_uses_with(outcomes[i]);
-  }
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    if (!is_unchanged[i]) next.push_back(body.returned()[i]);
-  }
-  body.terminator().set_operands(next);
-  for (const auto& region : loop.regions())
-    region->erase_arguments([&](const ir::Argument& argument) { return is_unchanged[argument.index()]; });
-  const ir::Op& smaller =
-      ir::Builder::before(loop).create(OpKind::while_, first, ir::types_of(first), {}, loop.take_regions());
-  for (std::size_t i = 0, kept = 0; i < outcomes.size(); ++i) {
-    if (!is_unchanged[i]) outcomes[i] = smaller.result(kept++);
-  }
-  loop.replace_with(outcomes);
 }
 
 }  // namespace
@@ -143,9 +119,7 @@ void for_each_op(const ir::Region& region, const std::function<void(ir::Op&)>& v
 
 void simplify(ir::Module& module) {
   ir::Region& body = module.function("main").body;
-  ir::walk(body, [](ir::Op& op) {
-    if (op.is(OpKind::while_)) drop_unchanged_state(op);
-  });
+  unthread_loops(body);
   for_each_op(body, [&](ir::Op& op) {
     if (op.results().size() != 1 || !op.result()->type().is_tensor() || !op.regions().empty()) return;
     const Scope scope(module, ir::Builder::before(op));

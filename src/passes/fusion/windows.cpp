@@ -17,7 +17,7 @@ using transforms::picked;
 using transforms::product;
 using transforms::Window;
 
-constexpr Index largest_size = std::numeric_limits<std::int32_t>::max();
+constexpr Index least_transposed_channels = 16;
 
 /// The roles of an image's dimensions. With one spatial dimension, the height is 1.
 struct ImageAxes {
@@ -25,15 +25,15 @@ struct ImageAxes {
   Dims spatial;
   Dims channels;
 
-  Access channels_last(ir::Value* array) const {
+  ArrayAccess channels_last(ir::Value* array) const {
     return whole(array, {batch, Dims(spatial.begin(), spatial.end() - 1), {spatial.back()}, channels});
   }
-  Access pixels_by_channels(ir::Value* array) const {
+  ArrayAccess pixels_by_channels(ir::Value* array) const {
     return whole(array, {concatenated(batch, spatial), channels});
   }
 };
 
-Dims dims_of(const Access& access) {
+Dims dims_of(const ArrayAccess& access) {
   Dims dims;
   for (const Axis& axis : access.axes) dims.push_back(size_of(axis));
   return dims;
@@ -48,7 +48,7 @@ bool suits_kernels(const Window& window) {
          fits(window.strides) && fits(window.dilations) && fits(window.low) && fits(window.high);
 }
 
-Call window_call(std::string_view target, const Access& image, const Window& window) {
+Call window_call(std::string_view target, const ArrayAccess& image, const Window& window) {
   const auto in_two = [](const Dims& list, Index fill) {
     return list.size() == 2 ? list : Dims{fill, list[0]};
   };
@@ -121,7 +121,7 @@ void fuse_convolution(Rewriter& rewriter, const ir::Op& op) {
 }
 
 // The channels are the dimensions that the window leaves alone and that are innermost where the array comes
-// from, so that no transpose is needed. Empty if there are none.
+// from, so that no transpose is needed.
 std::optional<ImageAxes> pooled_axes(ir::Value* array, const Window& window) {
   ImageAxes axes;
   for (Index i = 0; i < std::ssize(window.sizes); ++i) {
@@ -130,7 +130,7 @@ std::optional<ImageAxes> pooled_axes(ir::Value* array, const Window& window) {
       axes.spatial.push_back(i);
     }
   }
-  const std::optional<Access> source = covering(whole(array));
+  const std::optional<ArrayAccess> source = covering(whole(array));
   if (axes.spatial.empty() || !source) return std::nullopt;
   Index least_spatial_stride = std::numeric_limits<Index>::max();
   for (const Index i : axes.spatial) {
@@ -140,8 +140,9 @@ std::optional<ImageAxes> pooled_axes(ir::Value* array, const Window& window) {
     const bool is_inner = !source->axes[i].empty() && source->axes[i][0].stride < least_spatial_stride;
     (is_inner ? axes.channels : axes.batch).push_back(i);
   }
-  // Channels first. Two transposes still cost less than XLA's pooling.
-  if (axes.channels.empty() && !axes.batch.empty()) std::swap(axes.channels, axes.batch);
+  // Channels first. The transposes pay only if the vectors are full.
+  if (axes.channels.empty() && size_of(axis_over(array, axes.batch)) >= least_transposed_channels)
+    std::swap(axes.channels, axes.batch);
   return axes;
 }
 
@@ -165,7 +166,7 @@ void fuse_pool(Rewriter& rewriter, const ir::Op& op) {
        {&window.sizes, &window.strides, &window.base_dilations, &window.dilations, &window.low, &window.high})
     *list = picked(*list, axes->spatial);
   if (!suits_kernels(window) || is_cumulative(window, picked(dims_of(input->type()), axes->spatial))) return;
-  const std::optional<Access> image = covering(axes->channels_last(input));
+  const std::optional<ArrayAccess> image = covering(axes->channels_last(input));
   if (!image || size_of(image->axes[3]) < least_columns) return;
 
   const ir::Op* division = is_sum ? only_user(op.result()) : nullptr;
@@ -173,7 +174,7 @@ void fuse_pool(Rewriter& rewriter, const ir::Op& op) {
                                             ? transforms::constant_of(division->operand(1))
                                             : std::nullopt;
   const bool is_average = divisor && *divisor >= 1 && *divisor <= largest_size;
-  const Access result = axes->channels_last(is_average ? division->result() : op.result());
+  const ArrayAccess result = axes->channels_last(is_average ? division->result() : op.result());
   const Scope scope = rewriter.before(result.array);
   Call call = window_call(is_sum ? fused::average_pool_target : fused::max_pool_target, *image, window);
   if (is_sum) call.set_real("divisor", is_average ? *divisor : 1);
