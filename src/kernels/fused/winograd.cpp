@@ -3,7 +3,11 @@
 
 #include "kernels/fused/winograd.hpp"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "kernels/fused/product.hpp"
@@ -206,6 +210,27 @@ class Worker {
   Index transformed_block_ = -1;
 };
 
+// Rounding errors follow the largest number in a patch, so an outlier would blur its neighbours.
+bool has_outlier(const float* numbers, Index count) {
+  constexpr float most_over_mean = 256;
+  constexpr Index lanes = 16;
+  std::array<float, lanes> totals{};
+  std::array<float, lanes> peaks{};
+  const auto note = [&](Index lane, float number) {
+    const float size = std::fabs(number);
+    totals[lane] += size;
+    peaks[lane] = size > peaks[lane] ? size : peaks[lane];
+  };
+  const Index whole = count / lanes * lanes;
+  for (Index i = 0; i < whole; i += lanes) {
+#pragma GCC unroll 16
+    for (Index lane = 0; lane < lanes; ++lane) note(lane, numbers[i + lane]);
+  }
+  for (Index i = whole; i < count; ++i) note(i - whole, numbers[i]);
+  return std::ranges::max(peaks) >
+         most_over_mean * std::reduce(totals.begin(), totals.end()) / static_cast<float>(count);
+}
+
 }  // namespace
 
 bool winograd_pays(const Routines& routines, const Image& image, Precision format) {
@@ -223,6 +248,10 @@ bool winograd_pays(const Routines& routines, const Image& image, Precision forma
 
 bool convolve_by_winograd(const HostCall& call, const Routines& routines, const Image& image,
                           const Panels& kernel, const Epilogue& epilogue) {
+  for (Index i = 0; i < image.batch; ++i) {
+    if (has_outlier(image.pixel(i, 0, 0), image.down.inputs * image.across.inputs * image.channels))
+      return false;
+  }
   const Index workers = workers_for(call, static_cast<double>(patches_of(image) * winograd_positions) *
                                               static_cast<double>(image.channels * image.result_channels));
   const Plan plan(routines, image, workers);

@@ -101,7 +101,10 @@ Term Rewriter::hoisted(Term value) {
 }
 
 void Rewriter::add_weights(Call& call, const std::vector<ArrayAccess>& matrices, const ir::Op& original) {
-  const Precision format = wants_full_precision(original) ? Precision::f32 : precision_;
+  // So few rows save no time when rounded, and are often frequencies that positions multiply.
+  constexpr Index least_rounded_depth = 8;
+  const bool is_shallow = size_of(matrices[0].axes[0]) < least_rounded_depth;
+  const Precision format = is_shallow || wants_full_precision(original) ? Precision::f32 : precision_;
   std::vector<Packed>& known = packed_[matrices[0].array];
   auto found = std::ranges::find_if(
       known, [&](const Packed& packed) { return packed.format == format && packed.matrices == matrices; });
