@@ -37,18 +37,19 @@ bool is_stable_target(std::string_view target, const std::string& platform) {
 // What nearly every step is: packing, moving and simple arithmetic, on the commonest types.
 bool is_plain(const ir::Module& step) {
   using enum ir::OpKind;
-  constexpr std::array kinds{add,         broadcast_in_dim, concatenate, constant, convert, divide,
-                             func_return, multiply,         negate,      reshape,  rsqrt,   slice,
-                             sqrt,        subtract,         transpose};
+  constexpr std::array kinds{
+      add,      broadcast_in_dim, concatenate, constant, convert, divide, dynamic_slice, func_return,
+      multiply, negate,           reshape,     rsqrt,    slice,   sqrt,   subtract,      transpose};
   const auto is_common = [](const ir::Value* value) {
     const auto type = value->type().to_public();
     return type && type->byte_size() > 0 &&
            (type->dtype() == DType::f32 || type->dtype() == DType::bf16 || type->dtype() == DType::f16 ||
-            type->dtype() == DType::u8);
+            type->dtype() == DType::u8 || *type == Type(DType::i32));
   };
   bool all = true;
   ir::walk(step, [&](const ir::Op& op) {
-    all = all && (std::ranges::count(kinds, op.kind()) > 0 || passes::is_packing(op)) &&
+    const bool divides_integers = op.is(divide) && op.result()->type().element().is_integer();
+    all = all && !divides_integers && (std::ranges::count(kinds, op.kind()) > 0 || passes::is_packing(op)) &&
           std::ranges::all_of(op.operands(), is_common) && std::ranges::all_of(op.results(), is_common);
   });
   return all;
@@ -79,10 +80,13 @@ class RecipeWriter {
     }
     formats::Preparation::Step added{known->second, {}, {}};
     std::string input_keys;
-    for (const std::size_t value : step.inputs) {
-      added.inputs.push_back(source_of(value).number);
-      input_keys += preparation.arrays[added.inputs.back()].key;
+    for (const std::size_t value : step.inputs) added.inputs.push_back(source_of(value).number);
+    for (const std::int32_t layer : step.layers) {
+      const SharedBytes bytes(std::string(as_text(std::as_bytes(std::span(&layer, 1)))));
+      const auto number = std::make_shared<formats::StoredArray>(Type(DType::i32), bytes, "a layer's number");
+      added.inputs.push_back(add_stored(recipe_, number).number);
     }
+    for (const std::size_t input : added.inputs) input_keys += preparation.arrays[input].key;
     for (const ir::Type& type : step.module.function("main").result_types()) {
       std::string key =
           digest_of_parts({maker, known->first, input_keys, std::to_string(added.outputs.size())});

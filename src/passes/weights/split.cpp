@@ -4,12 +4,39 @@
 #include <map>
 #include <ranges>
 #include <unordered_set>
+#include <utility>
 
 #include "ir/builder.hpp"
 #include "passes/weights/worth.hpp"
 
 namespace hilo::passes {
 namespace {
+
+/// The layer that a slice takes whole from an argument, if that is what it does.
+std::optional<std::int32_t> layer_taken_by(const ir::Op& op) {
+  if (!op.is(ir::OpKind::slice) || op.operand(0)->producer() != nullptr) return std::nullopt;
+  Dims layer = dims_of(op.operand(0)->type());
+  if (layer.size() < 2 || !std::in_range<std::int32_t>(std::exchange(layer.front(), 1)) ||
+      layer != dims_of(op.result()->type())) {
+    return std::nullopt;
+  }
+  return static_cast<std::int32_t>(op.attribute("start_indices").as_integers().front());
+}
+
+void pass_layers_as_arguments(ir::Region& body, std::vector<std::int32_t>& layers) {
+  const ir::Type index = ir::Type::tensor(DType::i32);
+  for (ir::Op& op : body) {
+    const auto layer = layer_taken_by(op);
+    if (!layer) continue;
+    layers.push_back(*layer);
+    ir::Builder builder = ir::Builder::before(op);
+    const Dims sizes = dims_of(op.result()->type());
+    ir::Values operands{op.operand(0), body.add_argument(index)};
+    operands.resize(1 + sizes.size(), builder.constant(ir::Elements::filled(index, 0)));
+    op.replace_with({builder.add(ir::OpKind::dynamic_slice, operands,
+                                 {{"slice_sizes", ir::Attribute::integers(sizes)}})});
+  }
+}
 
 /// Finds the ops whose results are stored, and makes a step that ends in each.
 class Splitter {
@@ -109,6 +136,7 @@ class Splitter {
       results.push_back(copies[result]);
     }
     builder.create(ir::OpKind::func_return, std::move(results), {});
+    pass_layers_as_arguments(body, step.layers);
     complete(step.module);
     return step;
   }

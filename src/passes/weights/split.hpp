@@ -15,6 +15,8 @@ struct WeightSplit {
     /// Its `main` takes the inputs. It has no locations, so that equal work has equal text.
     ir::Module module;
     std::vector<std::size_t> inputs;
+    /// What it takes after those: the layers that it picks from stacks, so that all layers have one routine.
+    std::vector<std::int32_t> layers;
   };
 
   /// Each is small, so that few of the weights need be in memory at once, and follows those that it needs.
