@@ -92,7 +92,7 @@ const Api* api = nullptr;
   auto& [type, value, traceback] = parts;
   api->fetch_error(&type, &value, &traceback);
   const std::string words = Object::borrowed(value != nullptr ? value : type).as_text();
-  for (const Raw part : parts) api->release(part);
+  for (Raw part : parts) api->release(part);
   throw Error(ErrorCode::engine_failed, words);
 }
 
@@ -213,6 +213,7 @@ std::span<std::byte> Object::as_bytes() const {
 
 Object none() { return Object::borrowed(api->none); }
 Object integer(std::int64_t value) { return Object(api->make_integer(value)); }
+// NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it.
 Object text(std::string_view value) { return Object(api->make_text(value.data(), std::ssize(value))); }
 
 Object list(std::span<const Object> items) {

@@ -119,10 +119,14 @@ void refuse_shared_keys(const WeightsState& weights, const std::vector<ArgumentT
   std::map<Key, const Parameter*> takers;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const Parameter& argument = arguments[i].parameter;
-    if (keys[i].size() != 1 || argument.is_dropped || arguments[i].state == State::excepted) continue;
+    if (keys[i].size() != 1 || arguments[i].state == State::excepted) continue;
     const auto [taken, is_new] = takers.try_emplace(keys[i][0], &argument);
     if (is_new) continue;
     const Parameter& deeper = taken->second->name.size() > argument.name.size() ? *taken->second : argument;
+    if (deeper.is_dropped) {  // It may be missing.
+      if (&deeper != &argument) taken->second = &argument;
+      continue;
+    }
     fail(ErrorCode::invalid_argument,
          "the key {} is ambiguous, or a longer one is missing: it is the best match for both {} and {}. Give "
          "each a key of its own; for {}, {}",

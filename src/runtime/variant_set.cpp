@@ -81,6 +81,21 @@ std::map<std::size_t, Layout> by_engine_position(const std::map<std::size_t, Lay
   return moved;
 }
 
+// The size of each named dimension of a bound weight.
+Shape sizes_of_weights(const Entry& entry) {
+  const Signature whole = entry.signature().value_or(Signature());
+  const BoundWeights weights = entry.weights_in(whole);
+  Shape sizes;
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    for (std::size_t axis = 0;
+         weights[i] != nullptr && weights[i]->array && axis < whole.arguments[i].type.rank(); ++axis) {
+      const std::string_view name = whole.arguments[i].type.dim_name(axis);
+      if (!name.empty()) sizes.emplace(name, weights[i]->array->type().dims()[axis]);
+    }
+  }
+  return sizes;
+}
+
 // Whether the work failed only for want of knowing a value.
 bool lacks_a_size(const std::function<void()>& work) {
   const auto failure = failure_of(work);
@@ -161,12 +176,14 @@ void VariantSet::compile_unread() {
 
 void VariantSet::compile_listed_shapes() {
   const std::vector<std::string> variables = passes::dimension_variables(signature_.arguments);
-  for (const Shape& shape : options_.shapes) {
+  for (Shape shape : options_.shapes) {
     for (const auto& [variable, size] : shape) {
       if (std::ranges::count(variables, variable) > 0) continue;
       fail(ErrorCode::invalid_argument, "there is no dimension variable {}; the program has {}",
            in_quotes(variable), variables.empty() ? "none" : in_quotes(joined(variables)));
     }
+    if (shape.size() < variables.size())
+      shape.merge(sizes_of_weights(Entry(*Access::state(program_), options_.function)));
     std::vector<Type> types;
     types.reserve(signature_.arguments.size());
     for (const Parameter& argument : signature_.arguments) {
