@@ -138,7 +138,7 @@ std::string size_text(std::size_t bytes) {
   constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB"};
   auto size = static_cast<double>(bytes);
   std::size_t unit = 0;
-  for (; size >= 1024 && unit + 1 < units.size(); size /= 1024) ++unit;
+  for (; size >= 1024 && unit + 1 < units.size(); ++unit) size /= 1024;
   return concat(std::fixed, std::setprecision(unit == 0 ? 0 : 1), size, ' ', units[unit]);
 }
 

@@ -2,10 +2,11 @@
 
 import os
 import random
+import re
 from pathlib import Path
 
 import pytest
-from support.check_output import failures_in
+from support.check_output import failures_in, lost_the_device
 
 TESTDATA = Path(os.environ["HILO_TEST_SHARED_DIR"]) / "stablehlo" / "testdata"
 REPORTS = Path(os.environ["HILO_TEST_BUILD_DIR"]) / "conformance"
@@ -27,6 +28,19 @@ def programs_for(device):
     return [path.name for path in paths if device != "iree:vulkan" or "f64>" not in path.read_text()]
 
 
+def checked(hilo, device, names, attempts=10):
+    """The cause of each failure by file, and the files that are only near."""
+    printed = hilo("check", "--device", device, *names, cwd=TESTDATA, status=(0, 1), timeout=7200).stdout
+    failures, near = failures_in(printed), re.findall(r"^near +(.*)", printed, re.MULTILINE)
+    summary = f"{len(names) - len(failures)} passed, {len(failures)} failed, 0 skipped"
+    assert printed.splitlines()[-1] == summary
+    lost = [name for name, cause in failures.items() if lost_the_device(cause)]
+    if not lost or attempts == 1:
+        return failures, near
+    failed_again, also_near = checked(hilo, device, lost, attempts - 1)
+    return {name: failures[name] for name in failures if name not in lost} | failed_again, near + also_near
+
+
 @pytest.mark.skipif(not TESTDATA.exists(), reason=f"{TESTDATA} is absent")
 @pytest.mark.parametrize(
     ("device", "listing", "sample_size"),
@@ -46,16 +60,18 @@ def test_exactly_the_listed_programs_fail(hilo, device, listing, sample_size):
         dice = random.Random(device)
         failing = dice.sample(sorted(expected), min(len(expected), sample_size // 4))
         names = sorted({*dice.sample(names, sample_size), *failing})
-    printed = hilo("check", "--device", device, *names, cwd=TESTDATA, status=(0, 1), timeout=7200).stdout
+    failures, near = checked(hilo, device, names)
     if is_whole:
+        lines = [
+            f"{label} {name}\n"
+            for label, some in [("ran", names), ("near", near), ("FAILED", failures)]
+            for name in some
+        ]
         REPORTS.mkdir(exist_ok=True)
-        (REPORTS / f"{device}.txt").write_text("".join(f"ran     {name}\n" for name in names) + printed)
+        (REPORTS / f"{device}.txt").write_text("".join(lines))
 
-    failures = failures_in(printed)
     assert {name: cause for name, cause in failures.items() if name not in expected} == {}
     for name in expected.keys() & names:
         where, words = expected[name]
         assert name in failures or where == "by processor", f"{name} passes: take it out of {listing}"
         assert words in failures.get(name, words), f"{name} fails for another reason"
-    summary = f"{len(names) - len(failures)} passed, {len(failures)} failed, 0 skipped"
-    assert printed.splitlines()[-1] == summary

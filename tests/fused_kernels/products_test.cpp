@@ -228,6 +228,7 @@ TEST(Linear, SeveralBlocksOfRowsAndOfDepth) {
 
 TEST(Linear, ConcurrentCallers) {
   std::vector<std::jthread> callers;
+  callers.reserve(4);
   for (unsigned seed = 0; seed < 4; ++seed) {
     callers.emplace_back([seed] {
       Random random(seed);
@@ -365,7 +366,7 @@ TEST(Pooling, RandomWindows) {
     std::vector<Expected> expected;
     for (const Sizes& taps : windows.taps()) {
       for (Index c = 0; c < windows.channels; ++c) {
-        double total = is_max ? -inf : 0;
+        double total = is_max ? -HUGE_VAL : 0;
         double count = 0;
         for (const Index tap : taps) {
           if (tap < 0) continue;

@@ -10,9 +10,9 @@ namespace hilo::kernels::fused::test {
 namespace {
 
 std::vector<double> softmax_of(std::vector<double> scores, bool zeroes_empty_rows = false) {
-  double largest = -inf;
+  double largest = -HUGE_VAL;
   for (const double score : scores) largest = std::isnan(score) ? score : std::max(largest, score);
-  if (zeroes_empty_rows && largest == -inf) return std::vector<double>(scores.size());
+  if (zeroes_empty_rows && largest == -HUGE_VAL) return std::vector<double>(scores.size());
   double sum = 0;
   for (double& score : scores) sum += score = std::exp(score - largest);
   for (double& score : scores) score /= sum;

@@ -9,7 +9,7 @@ namespace {
 
 using namespace transforms;
 
-bool is_wide(Term x) { return x.type().is_tensor() && x.element() == DType::c128; }
+bool is_complex(Term x) { return x.type().is_tensor() && x.is_complex(); }
 Term imag(Term z) { return emit(OpKind::imag, {z}); }
 
 Term split_constant(const ir::Elements& elements) {
@@ -39,9 +39,9 @@ Term moved_by_parts(const ir::Op& op, const Terms& operands) {
   Terms parts;
   for (const auto part_of : {real, imag}) {
     Terms given;
-    for (const Term operand : operands) given.push_back(is_wide(operand) ? part_of(operand) : operand);
+    for (const Term operand : operands) given.push_back(is_complex(operand) ? part_of(operand) : operand);
     parts.push_back(again(op, given)[0]);
-    parts.back().get()->set_type(op.result()->type().with_element(DType::f64));
+    parts.back().get()->set_type(op.result()->type().with_element(given[0].element()));
   }
   return emit(OpKind::complex, parts);
 }
@@ -49,7 +49,8 @@ Term moved_by_parts(const ir::Op& op, const Terms& operands) {
 Terms split(const Terms& values) {
   Terms parts;
   for (const Term value : values) {
-    parts = concatenated(std::move(parts), is_wide(value) ? Terms{real(value), imag(value)} : Terms{value});
+    parts =
+        concatenated(std::move(parts), is_complex(value) ? Terms{real(value), imag(value)} : Terms{value});
   }
   return parts;
 }
@@ -58,8 +59,8 @@ Terms split(const Terms& values) {
 Terms rejoined(const Terms& parts, std::span<ir::Value* const> originals) {
   Terms values;
   for (auto next = parts.begin(); ir::Value * original : originals) {
-    values.push_back(is_wide(original) ? emit(OpKind::complex, {next[0], next[1]}) : *next);
-    next += is_wide(original) ? 2 : 1;
+    values.push_back(is_complex(original) ? emit(OpKind::complex, {next[0], next[1]}) : *next);
+    next += is_complex(original) ? 2 : 1;
   }
   return values;
 }
@@ -75,12 +76,12 @@ Terms reduced_by_parts(const ir::Op& op, const Terms& operands) {
 
 }  // namespace
 
-Replacement split_wide_complex(const ir::Op& op, const Terms& operands) {
+Replacement split_complex_array(const ir::Op& op, const Terms& operands) {
   if (op.is(OpKind::bitcast_convert) && operands[0].type() == op.result()->type()) return operands;
-  if (std::ranges::none_of(op.results(), is_wide) || is_in_combiner(op)) return {};
+  if (std::ranges::none_of(op.results(), is_complex) || is_in_combiner(op)) return {};
   switch (op.kind()) {
     case OpKind::constant:
-      if (op.result()->type().element_count() == 0) return {};
+      if (op.result()->type().element() != DType::c128 || op.result()->type().element_count() == 0) return {};
       return Terms{split_constant(*op.result()->constant())};
     case OpKind::broadcast_in_dim:
     case OpKind::concatenate:

@@ -23,14 +23,13 @@ void close_iree_gaps(ir::Module& module, const IreeTarget& target) {
        {transforms::as_chlo, expand_shorthand, top_k_by_sort, expand_select_and_scatter, plain_windows,
         flatten_scatter, clamp_gather, clamp_starts, sort_by_network, triangular_by_loop,
         products_of_one_type, fourier_by_products, reverse_as_signed, expand_complex_function,
-        mend_real_function, saturate_conversion, split_wide_complex}) {
+        mend_real_function, saturate_conversion, split_complex_array}) {
     rewrite(module, rule);
   }
   if (target.backend == IreeTarget::Backend::vulkan || target.backend == IreeTarget::Backend::metal) {
     rewrite(module, convolve_by_product);
     rewrite(module, stride_by_gather);
     rewrite(module, keep_kernels_apart);
-    rewrite(module, move_in_words);
     rewrite(module, mend_spirv_arithmetic);
   }
   for (ir::Function* function : module.functions()) ir::erase_dead_ops(function->body);

@@ -42,8 +42,8 @@ Replacement expand_complex_function(const ir::Op& op, const Terms& operands);
 
 /// IREE leaves undefined a float that its integer type cannot hold.
 Replacement saturate_conversion(const ir::Op& op, const Terms& operands);
-/// IREE's compiler fails on a constant of complex128, and on an op that fills an array with one.
-Replacement split_wide_complex(const ir::Op& op, const Terms& operands);
+/// IREE's compiler fails on a constant of complex128, and can on an op that fills a complex array.
+Replacement split_complex_array(const ir::Op& op, const Terms& operands);
 
 /// For SPIR-V, whose own convolutions can leave zeros in their results.
 Replacement convolve_by_product(const ir::Op& op, const Terms& operands);
@@ -52,8 +52,6 @@ Replacement stride_by_gather(const ir::Op& op, const Terms& operands);
 /// For SPIR-V, where a kernel that has more in it than a reduction or a scatter passes values between its
 /// threads through shared memory, and does not wait for them.
 Replacement keep_kernels_apart(const ir::Op& op, const Terms& operands);
-/// For SPIR-V, where a part of an array that does not start on a word can lose the device.
-Replacement move_in_words(const ir::Op& op, const Terms& operands);
 /// For SPIR-V, whose remainder is inexact, and which counts leading zeros and makes a bf16 only of 32 bits.
 Replacement mend_spirv_arithmetic(const ir::Op& op, const Terms& operands);
 

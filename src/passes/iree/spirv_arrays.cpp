@@ -6,17 +6,6 @@ namespace {
 
 using namespace transforms;
 
-/// Empty unless the type is narrower than a word.
-std::optional<DType> bits_of(const ir::ElementType& element) {
-  if (element.kind() == ir::ElementKind::boolean) return DType::boolean;
-  if (element.bit_width() == 8) return DType::u8;
-  return element.bit_width() == 16 ? std::optional(DType::u16) : std::nullopt;
-}
-
-Term cast(Term x, const ir::ElementType& element) {
-  return x.element() == element ? x : emit(OpKind::bitcast_convert, x.type().with_element(element), {x});
-}
-
 /// Puts in the place of an axis the elements at `places`, and so the axes of those.
 Term taken(Term x, Index axis, Term places) {
   Dims sizes = x.dims();
@@ -89,32 +78,6 @@ Replacement keep_kernels_apart(const ir::Op& op, const Terms& operands) {
   if (op.is(OpKind::scatter)) return stored(again(op, stored(operands)));
   if (!op.is(OpKind::reduce) && !op.is(OpKind::reduce_window) && !op.is(OpKind::dot_general)) return {};
   return stored(again(op, operands));
-}
-
-Replacement move_in_words(const ir::Op& op, const Terms& operands) {
-  Index arrays = std::ssize(operands);
-  switch (op.kind()) {
-    case OpKind::dynamic_slice:
-      arrays = 1;
-      break;
-    case OpKind::dynamic_update_slice:
-      arrays = 2;
-      break;
-    case OpKind::concatenate:
-    case OpKind::pad:
-    case OpKind::slice:
-      break;
-    default:
-      return {};
-  }
-  const ir::Type& result = op.result()->type();
-  const auto bits = bits_of(result.element());
-  if (!bits) return {};
-  Terms wide = operands;
-  for (Index i = 0; i < arrays; ++i) wide[i] = convert(cast(wide[i], *bits), DType::i32);
-  const Term moved = again(op, wide)[0];
-  moved.get()->set_type(result.with_element(DType::i32));
-  return Terms{cast(convert(moved, *bits), result.element())};
 }
 
 }  // namespace hilo::passes::iree
