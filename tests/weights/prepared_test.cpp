@@ -44,6 +44,7 @@ TEST_F(Prepared, ShapesThreadsAndExecutablesShareOneCopy) {
   {
     const std::vector runs{cpu().compile(model()), cpu().compile(model())};
     std::vector<std::jthread> threads;
+    threads.reserve(4);
     for (int i = 0; i < 4; ++i) threads.emplace_back([&, i] { expect_right(runs[i % 2], 1 + i / 2); });
     threads.clear();
     EXPECT_EQ(cpu().memory_usage().live_bytes - before, matrix_bytes + sizeof(float) * width);

@@ -59,7 +59,7 @@ TEST(Split, NothingIsStoredAtTheSizeOfAnActivation) {
     %b = stablehlo.broadcast_in_dim %q, dims = [0, 1] : (tensor<1x4xf32>) -> $
     %e = stablehlo.exponential %b : $
     %r = stablehlo.add %x, %e : $)"),
-            (Lines{"slice rsqrt", "broadcast_in_dim exponential add"}));
+            (Lines{"dynamic_slice rsqrt", "broadcast_in_dim exponential add"}));
 }
 
 TEST(Split, CheapWorkMovesOnlyIfItsUserReadsFromMemory) {
