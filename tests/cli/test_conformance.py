@@ -58,8 +58,8 @@ def test_exactly_the_listed_programs_fail(hilo, device, listing, sample_size):
     is_whole = EVERYTHING and device != "iree:local-task"
     if not is_whole:
         dice = random.Random(device)
-        failing = dice.sample(sorted(expected), min(len(expected), sample_size // 4))
-        names = sorted({*dice.sample(names, sample_size), *failing})
+        sample = dice.sample(names, sample_size)
+        names = sorted({*sample, *dice.sample(sorted(expected), min(len(expected), sample_size // 4))})
     failures, near = checked(hilo, device, names)
     if is_whole:
         lines = [
