@@ -22,7 +22,7 @@ namespace ir = hilo::ir;
 constexpr int repeats = 7;
 constexpr std::size_t constant_bytes = 100'000'000;
 
-/// Quadratic work would give 10. Linear work gives a little over 1, as only the small text stays in the cache.
+/// Quadratic work would give 10. Linear work gives over 1, as only the small text stays in the cache.
 constexpr double most_slowdown_per_op = 2;
 constexpr double least_megabytes_per_second = 200;
 constexpr double most_memory_factor = 3;
