@@ -61,9 +61,10 @@ Type declared_type(std::string_view item) {
     fail(ErrorCode::unsupported,
          "the function writes into an argument, which Hilo's buffers do not allow: {}", in_quotes(item));
   }
-  const std::size_t encoded = item.find(encoding);
-  std::string_view spelling =
-      item.substr(encoded == std::string_view::npos ? item.find(": ") + 2 : encoded + encoding.size());
+  const std::string_view lead = item.find(encoding) == std::string_view::npos ? ": " : encoding;
+  const std::size_t at = item.find(lead);
+  if (at == std::string_view::npos) fail_as_damaged();
+  std::string_view spelling = item.substr(at + lead.size());
   spelling = spelling.substr(0, spelling.find_first_of(" ,}"));
   const auto type = spelling.starts_with("tensor<") ? ir::parse_type(spelling).to_public() : std::nullopt;
   if (!type || (type->dtype() != DType::boolean && bit_width(type->dtype()) < 8)) {

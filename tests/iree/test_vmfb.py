@@ -88,6 +88,13 @@ def test_a_module_of_another_release_is_refused(hilo, library, major, age):
     assert f"compiled by {age} release of IREE" in hilo.error("run", "other.vmfb", "--function=count")
 
 
+@pytest.mark.parametrize("item", [b"", b"x", b"%input0", b"%input0:"])
+def test_an_argument_that_is_recorded_with_no_type_is_damage(hilo, library, item):
+    recorded = b"%input0: tensor<i32>"
+    Path("other.vmfb").write_bytes(library.read_bytes().replace(recorded, item.ljust(len(recorded))))
+    assert "types is damaged" in hilo.error("run", "other.vmfb", "--function=count", "--input=i32=1")
+
+
 def test_iree_run_module_runs_each_function_of_ours(hilo, wheels):
     Path("two.mlir").write_text(TWO_FUNCTIONS)
     hilo("compile", "two.mlir", "-o", "two.vmfb", "--iree-flag", "--iree-opt-level=O1")
