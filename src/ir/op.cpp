@@ -162,7 +162,12 @@ void Op::replace_with(const Values& values) {
 }
 
 Region::Region(const Types& argument_types) {
-  for (const Type& type : argument_types) add_argument(type);
+  try {
+    for (const Type& type : argument_types) add_argument(type);
+  } catch (...) {  // The destructor will not run.
+    for (const Value* value : arguments_) delete static_cast<const Argument*>(value);
+    throw;
+  }
 }
 
 Region::~Region() {
