@@ -53,7 +53,7 @@ Verdict check_file(const fs::path& path, const std::string& uri) {
   const Device device = Device::open(uri);
   if (belongs_to_case(path)) return check_case(path, device, options);
   // The files allow 3 ULP from XLA's results, but IREE has approximations of its own.
-  const bool allows_near = device.uri().starts_with("iree:");
+  const bool allows_near = is_irees(device.uri());
   Verdict verdict;
   const Program program = Program::load(path);
   for (const CheckFailure& failure :

@@ -71,7 +71,8 @@ std::vector<const ArraySource*> Inputs::assign_to(const Signature& signature) co
     throw Error(ErrorCode::invalid_argument,
                 concat(named_.empty() ? "the program takes " : "--set leaves open ",
                        describe_parameters("argument", open), ", but got ",
-                       counted(positional_.size(), "input"), "; give one --input for each"));
+                       counted(positional_.size(), "input"), "; give one --input for each",
+                       open.size() > positional_.size() + 1 ? ", or bind some with --weights" : ""));
   }
   auto next = positional_.begin();
   for (const ArraySource*& source : sources) {

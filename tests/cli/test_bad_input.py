@@ -50,6 +50,7 @@ def test_a_malformed_command_line_is_status_2(hilo, arguments, words):
         (["run", "."], "Is a directory"),
         (["run", "/dev/zero"], "not a file"),
         (RUN[:4], "takes 2 arguments (arg0: 2x2xf32, arg1: f32), but got 1 input"),
+        (RUN[:2], "but got 0 inputs; give one --input for each, or bind some with --weights"),
         ([*RUN, "--input", "f32=3"], "but got 3 inputs"),
         ([*RUN[:5], "absent.npy"], "'absent.npy': No such file"),
         ([*RUN[:5], "i32=2"], "argument 1 (arg1): expected f32, but got i32"),

@@ -146,7 +146,7 @@ void HostRun::call_back(HostFrame& frame) {
     const auto optional = frame.attribute("optional");
     if (optional && frame.results.empty() && !optional->bytes.empty() && optional->bytes[0] != std::byte{0})
       return;
-    fail(ErrorCode::not_found, "the run binds no such callback; submit it with one in RunOptions::callbacks");
+    fail(ErrorCode::not_found, "the run was given no such callback (in C++, by RunOptions::callbacks)");
   }
   try {
     const NestingScope scope(depth_ + 1);
