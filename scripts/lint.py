@@ -39,11 +39,15 @@ def inputs_by_source(build: Path) -> dict[Path, list[Path]]:
     return {resolve(lines[0]): [resolve(line) for line in lines] for lines in records if lines}
 
 
+def exemptions(build: Path, source: Path) -> list[str]:
+    """The examples copy handles, as users do."""
+    is_example = source.is_relative_to(ROOT / "examples") or source.is_relative_to(build / "examples")
+    return ["--checks=-performance-unnecessary-value-param"] if is_example else []
+
+
 def lint(build: Path, source: Path, marker: Path) -> bool:
     options = [f"--config-file={ROOT / '.clang-tidy'}", "--extra-arg=-Wno-unknown-warning-option"]
-    if source.is_relative_to(ROOT / "examples") or source.is_relative_to(build / "examples"):
-        options.append("--checks=-performance-unnecessary-value-param")  # They copy handles, as users do.
-    command = [TIDY, "--quiet", f"-p={build}", *options, str(source)]
+    command = [TIDY, "--quiet", f"-p={build}", *options, *exemptions(build, source), str(source)]
     result = subprocess.run(command, check=False, capture_output=True, text=True)
     if result.returncode == 0:
         marker.touch()
@@ -66,7 +70,8 @@ def main() -> int:
             continue
         if source not in inputs:
             sys.exit(f"{source} has not been built; build {build} first")
-        key = "\n".join([tool, entry["command"].replace(str(ROOT), ""), *map(digest, inputs[source])])
+        command = entry["command"].replace(str(ROOT), "")
+        key = "\n".join([tool, command, *exemptions(build, source), *map(digest, inputs[source])])
         markers[source] = PASSED / hashlib.sha256(key.encode()).hexdigest()
 
     stale = [source for source, marker in markers.items() if not marker.exists()]
