@@ -17,6 +17,8 @@ set(HILO_SUPPORT_DIR "${PROJECT_BINARY_DIR}/lib/hilo")
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict) # g++ 12 reports overlaps inside std::string that cannot happen.
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_compile_options(-Wno-deprecated-declarations) # libstdc++ 12's stable_sort calls what it has deprecated.
 endif()
 if(HILO_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

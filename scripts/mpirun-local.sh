@@ -8,4 +8,6 @@ export OMPI_MCA_pml=ob1 OMPI_MCA_btl=${OMPI_MCA_btl:-self,vader}
 export OMPI_MCA_btl_vader_single_copy_mechanism=none # Containers seldom allow the others.
 export HWLOC_COMPONENTS=-gl                          # It would look for X servers.
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+# Open MPI leaks, partly through frames of the C library that no suppression can name.
+export ASAN_OPTIONS="${ASAN_OPTIONS:-} detect_leaks=0"
 exec mpirun --oversubscribe --bind-to none "$@"

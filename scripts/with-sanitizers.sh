@@ -13,7 +13,7 @@ common="log_path=$reports/report allocator_may_return_null=1 handle_segv=0 handl
 export ASAN_OPTIONS="$common detect_leaks=1"
 export LSAN_OPTIONS="suppressions=$support/lsan.supp print_suppressions=0"
 export UBSAN_OPTIONS="$common print_stacktrace=1"
-export TSAN_OPTIONS="$common suppressions=$support/tsan.supp"
+export TSAN_OPTIONS="$common atexit_sleep_ms=0 suppressions=$support/tsan.supp"
 
 status=0
 "$@" || status=$?

@@ -17,6 +17,13 @@ set(hilo_test_environment
   "HILO_TEST_SHARED_DIR=${HILO_SHARED_DIR}"
   "HILO_TEST_SOURCE_DIR=${PROJECT_SOURCE_DIR}"
   "HILO_TEST_BUILD_DIR=${PROJECT_BINARY_DIR}")
+if(HILO_SANITIZE) # These count page faults, and a sanitizer's allocator makes its own.
+  list(APPEND hilo_test_environment "GTEST_FILTER=-Scratch.FaultsOnlyOnce:Recycling.ScratchIsNotFaultedInAgain")
+endif()
+
+# The suites that ThreadSanitizer runs.
+set(hilo_threaded_suites c devices fused_kernels gpu_calls host lapack passes runtime sharing trace weights)
+add_custom_target(threaded_tests)
 
 # hilo_add_gtest(NAME LIBRARY SOURCE...): LIBRARY is hilo for the public API, or hilo_internal.
 function(hilo_add_gtest name library)
@@ -25,6 +32,10 @@ function(hilo_add_gtest name library)
   target_link_libraries(${name}_test PRIVATE ${library} hilo_test_support)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${hilo_test_environment}")
+  if(name IN_LIST hilo_threaded_suites)
+    add_dependencies(threaded_tests ${name}_test)
+    set_tests_properties(${name} PROPERTIES LABELS threads)
+  endif()
 endfunction()
 
 # hilo_add_pytest(NAME PATH...): tests that need NumPy or JAX as the referee.

@@ -25,6 +25,7 @@ jobs:
         with:
           path: |
             ~/.cache/ccache
+            ~/.cache/hilo-elixir
             ~/.cache/hilo-haskell
             ~/.cache/hilo-lint
           key: objects-${{ github.sha }}

@@ -14,15 +14,10 @@ WITH_NX = printf '%s\n' '' '$(BANNER)' '*** SKIPPED: $(1) of hilo_nx did NOT run
 BANNER := ********************************************************************************
 endif
 
-ifneq ($(filter asan tsan,$(PRESET)),)
-test-elixir:
-	@echo "SKIPPED: the Elixir tests, since the VM cannot load a library that was built with a sanitizer"
-else
 test-elixir: all
 	cmake --build $(BUILD) -j $(JOBS) --target mock_plugin user_kernels
 	@$(call WITH_ELIXIR,hilo) mix test --warnings-as-errors
 	@$(call WITH_NX,the tests) mix test --warnings-as-errors
-endif
 
 lint-elixir: all
 	@scripts/install-packages.sh lint

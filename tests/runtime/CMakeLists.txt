@@ -7,7 +7,9 @@ set_target_properties(mock_cuda PROPERTIES
 add_library(mock_plugin MODULE
   mock_faults.cpp mock_gpu_calls.cpp mock_gpu_compiler.cpp mock_gpu_memory.cpp mock_gpu_nodes.cpp mock_plugin.cpp)
 target_link_libraries(mock_plugin PRIVATE hilo_pjrt_header mock_cuda ${CMAKE_DL_LIBS})
-if(HILO_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang") # One function stands in for all of the table's.
+# One function stands in for all of the plugin's, and the driver's opaque types have other names here.
+if(HILO_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  target_compile_options(mock_cuda PRIVATE -fno-sanitize=function)
   target_compile_options(mock_plugin PRIVATE -fno-sanitize=function)
 endif()
 set_target_properties(mock_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests" PREFIX "")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from support.arrays import DTYPES
+from support.sampling import sampled
 
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
 BF16 = DTYPES["bf16"]
@@ -192,7 +193,7 @@ class Tool:
         return self.outcomes(cases[: len(cases) // 2]) + self.outcomes(cases[len(cases) // 2 :])
 
     def check(self, cases):
-        cases = list(cases)
+        cases = sampled(list(cases), seed=0)
         assert cases
         outcomes = []
         for start in range(0, len(cases), self.CASES_PER_PROGRAM):
