@@ -7,7 +7,7 @@ SOURCES = $(shell git ls-files --cached --others --exclude-standard $(1))
 
 .PHONY: all configure everything test lint fuzz format clean
 .PHONY: demo examples bench bench-models conformance test-newer-plugin test-cuda-wheel gpu-kit gpu-check
-.PHONY: test-sanitizers test-asan test-tsan soak packages test-packages
+.PHONY: configure-asan configure-tsan configure-fuzz test-sanitizers test-asan test-tsan soak packages test-packages
 .NOTPARALLEL:
 
 all: configure
@@ -38,9 +38,11 @@ test: everything $(VENV)/installed
 # that a test takes from a table, one in ONE_IN runs. CTEST takes more of ctest's options, such as -R host.
 ONE_IN ?= 8
 test-sanitizers: test-asan test-tsan
-test-asan test-tsan: test-%: $(VENV)/installed
+configure-asan configure-tsan configure-fuzz: configure-%:
+	@scripts/install-packages.sh build
 	@scripts/install-packages.sh clang
 	@test -f build/$*/build.ninja || cmake --preset $*
+test-asan test-tsan: test-%: configure-% $(VENV)/installed
 	cmake --build --preset $* -j $(JOBS)
 	HILO_TEST_ONE_IN=$(ONE_IN) scripts/with-sanitizers.sh ctest --preset $* -j $(JOBS) $(CTEST)
 
@@ -172,10 +174,7 @@ lint: everything $(VENV)/installed
 
 # Runs each target of tests/fuzz, or those that FUZZ names, under libFuzzer, ASan and UBSan.
 FUZZ_SECONDS ?= 600
-fuzz:
-	@scripts/install-packages.sh build
-	@scripts/install-packages.sh clang
-	@test -f build/fuzz/build.ninja || cmake --preset fuzz
+fuzz: configure-fuzz
 	cmake --build build/fuzz -j $(JOBS) --target fuzzers
 	scripts/fuzz.sh $(FUZZ_SECONDS) $(FUZZ)
 
