@@ -21,6 +21,14 @@ def schur_product(form, vectors):
     return [vectors @ form @ adjoint(vectors), np.tril(form, -2)]
 
 
+def schur_invariants(form):
+    """Rounding decides how each 2 by 2 block is turned, so only what no rotation changes is compared."""
+    finite = np.nan_to_num(form, posinf=0, neginf=0)
+    values = np.linalg.eigvals(finite).astype(np.result_type(form, 1j))
+    spectra = [np.sort(values.real), np.sort(values.imag), np.linalg.svdvals(finite)]
+    return [*spectra, np.sort(form.diagonal(0, -2, -1).real), np.tril(form, -2), np.isfinite(form)]
+
+
 def svd_by_qr(a, **options):
     return linalg.svd(a, algorithm=linalg.SvdAlgorithm.QR, **options)
 
@@ -78,7 +86,8 @@ def square_cases(shape, dtype, vary=as_given, choices=BOTH):
         yield Case(f"geev {left=} {right=}", eig, [general], eigenpair_errors(general, left, right))
     yield Case("gees", linalg.schur, [general], schur_product)
     if False in choices:
-        yield Case("gees form", partial(linalg.schur, compute_schur_vectors=False), [general], magnitudes)
+        form_alone = partial(linalg.schur, compute_schur_vectors=False)
+        yield Case("gees form", form_alone, [general], schur_invariants)
     if shape[-1] > 0:  # JAX has no shape for their results otherwise.
         yield Case("gehrd", linalg.hessenberg, [general + 9 * np.eye(shape[-1], k=-1, dtype=dtype)])
         for lower in choices:
