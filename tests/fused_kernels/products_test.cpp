@@ -334,15 +334,15 @@ TEST(Convolution, SeveralBlocksOfWindows) {
   }
 }
 
-// These sizes take Winograd's method, and those with a NaN or an infinity must leave it again.
+// Most of these sizes take Winograd's method, and those with a NaN or an infinity must leave it again.
 TEST(Convolution, ThreeByThree) {
   Random random(7);
   for (int i = 0; i < 36; ++i) {
     SCOPED_TRACE(i);
     const bool is_large = i % 9 == 0;
     Windows windows{is_large ? 2 : 1,
-                    is_large ? random.between(22, 28) : random.between(7, 10),
-                    is_large ? random.between(19, 24) : random.between(7, 18),
+                    is_large ? random.between(22, 28) : random.between(8, 14),
+                    is_large ? random.between(19, 24) : random.between(11, 18),
                     i % 9 == 1 ? random.between(129, 150) : random.between(16, 35),
                     {3, 3}};
     for (Index& amount : windows.padding) amount = random.among({-1, 0, 1, 1, 1, 2});

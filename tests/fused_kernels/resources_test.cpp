@@ -62,30 +62,57 @@ TEST(Scratch, FaultsOnlyOnce) {
   std::jthread([&] { call.run(variants().back().routines); }).join();
 }
 
-// Results alone would not show a fast path that is never taken, or one that always falls back.
-TEST(Convolution, TakesWinogradsMethodWhileAllIsFinite) {
-  static int transforms = 0;
-  static int gathers = 0;
-  Routines spy = variants().front().routines;
+/// Which ways a convolution of two images of 14 x 14 x 35 took.
+struct Methods {
+  bool winograd = false;
+  bool direct = false;
+  bool operator==(const Methods&) const = default;
+};
+
+Methods methods_for(const Values& x, const Routines& routines) {
+  static const Routines* real = nullptr;
+  static Methods taken;
+  real = &routines;
+  taken = {};
+  Routines spy = routines;
   spy.winograd_output = [](Rows<const float> sums, Index columns, float* result) {
-    ++transforms;
-    return variants().front().routines.winograd_output(sums, columns, result);
+    taken.winograd = true;
+    return real->winograd_output(sums, columns, result);
   };
   spy.copy = [](Rows<const float> from, Rows<float> to, Index rows, Index columns) {
-    ++gathers;
-    variants().front().routines.copy(from, to, rows, columns);
+    taken.direct = true;
+    real->copy(from, to, rows, columns);
   };
-  for (const float first : {1.F, inf}) {
-    Values x(10 * 10 * 32, 1);
-    x[0] = first;
-    Call call{.handler = convolution, .results = {Type(DType::f32, {1, 8, 8, 32})}};
-    call.attributes = {{"format", "f32"}, {"window", Sizes{3, 3}}};
-    call.add(x, {1, 10, 10, 32});
-    call.operands.push_back(Tensor::zeros(Type(DType::u8, {9 * 32 * 32 * 4})));
-    transforms = gathers = 0;
-    call.run(spy);
-    EXPECT_GT(transforms, 0);
-    EXPECT_EQ(gathers > 0, first == inf);
+  Call call{.handler = convolution, .results = {Type(DType::f32, {2, 12, 12, 32})}};
+  call.attributes = {{"format", "f32"}, {"window", Sizes{3, 3}}};
+  call.add(x, {2, 14, 14, 35});
+  call.operands.push_back(Tensor::zeros(Type(DType::u8, {9 * 35 * 32 * 4})));
+  call.run(spy);
+  return taken;
+}
+
+// Results alone would not show a fast path that is never taken, or one that always falls back.
+TEST(Convolution, TakesWinogradsMethodUnlessANumberStandsOut) {
+  constexpr std::size_t image = 14 * 14 * 35;
+  for (const auto& variant : variants()) {
+    SCOPED_TRACE(variant.name);
+    for (const std::size_t place : {std::size_t{0}, image - 1, image, 2 * image - 1}) {
+      SCOPED_TRACE(place);
+      const auto methods_with = [&](float number) {
+        Values x(2 * image, 1);
+        x[place] = number;
+        return methods_for(x, variant.routines);
+      };
+      EXPECT_EQ(methods_with(200), (Methods{.winograd = true}));
+      EXPECT_EQ(methods_with(-300), (Methods{.direct = true}));
+      EXPECT_EQ(methods_with(inf), (Methods{.winograd = true, .direct = true}));
+    }
+    // Each image has its own mean.
+    Values x(2 * image, 1);
+    std::fill_n(x.begin(), image, 1e6F);
+    EXPECT_EQ(methods_for(x, variant.routines), (Methods{.winograd = true}));
+    x.back() = 300;
+    EXPECT_EQ(methods_for(x, variant.routines), (Methods{.direct = true}));
   }
 }
 

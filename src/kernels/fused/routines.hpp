@@ -91,6 +91,12 @@ struct Exponentials {
   float* inverse_sums;
 };
 
+/// Of the absolute values of some numbers. A NaN reaches only the total.
+struct Magnitudes {
+  float total;
+  float largest;
+};
+
 /// Dense rows to normalise. Absent arrays are null.
 struct Norm {
   const float* x;
@@ -156,6 +162,7 @@ struct Routines {
 
   void (*exponentiate)(const Exponentials&);
   void (*normalize)(const Norm&, Index first_row, Index rows);
+  Magnitudes (*measure)(const float* values, Index count);
   /// result = matrix x, and result = x matrix.
   void (*dot_rows)(Rows<const float> matrix, Index rows, Index columns, const float* x, float* result);
   void (*sum_rows)(Rows<const float> matrix, Index rows, Index columns, const float* x, float* result);

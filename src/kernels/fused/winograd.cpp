@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cmath>
-#include <numeric>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "kernels/fused/product.hpp"
 
@@ -211,24 +211,24 @@ class WinogradWorker {
 };
 
 // Rounding errors follow the largest number in a patch, so an outlier would blur its neighbours.
-bool has_outlier(const float* numbers, Index count) {
+// Threads divide the rows much as they will divide the patches, so each finds its own in its cache.
+bool has_outlier(const HostCall& call, const Routines& routines, const Image& image) {
   constexpr float most_over_mean = 256;
-  constexpr Index lanes = 16;
-  std::array<float, lanes> totals{};
-  std::array<float, lanes> peaks{};
-  const auto note = [&](Index lane, float number) {
-    const float size = std::fabs(number);
-    totals[lane] += size;
-    peaks[lane] = size > peaks[lane] ? size : peaks[lane];
-  };
-  const Index whole = count / lanes * lanes;
-  for (Index i = 0; i < whole; i += lanes) {
-#pragma GCC unroll 16
-    for (Index lane = 0; lane < lanes; ++lane) note(lane, numbers[i + lane]);
+  const Index row_floats = image.across.inputs * image.channels;
+  if (row_floats == 0) return false;
+  std::vector<Magnitudes> rows(image.batch * image.down.inputs);
+  share_rows(call, std::ssize(rows), 8 * row_floats, [&](Index first, Index count) {
+    for (Index row = first; row < first + count; ++row)
+      rows[row] = routines.measure(image.data + row * row_floats, row_floats);
+  });
+  for (Index first = 0; first < std::ssize(rows); first += image.down.inputs) {
+    Magnitudes whole{};
+    for (const Magnitudes& row : std::span(rows).subspan(first, image.down.inputs))
+      whole = {whole.total + row.total, std::max(whole.largest, row.largest)};
+    const float mean = whole.total / static_cast<float>(image.down.inputs * row_floats);
+    if (whole.largest > most_over_mean * mean) return true;
   }
-  for (Index i = whole; i < count; ++i) note(i - whole, numbers[i]);
-  return std::ranges::max(peaks) >
-         most_over_mean * std::reduce(totals.begin(), totals.end()) / static_cast<float>(count);
+  return false;
 }
 
 }  // namespace
@@ -240,18 +240,16 @@ bool winograd_pays(const Routines& routines, const Image& image, Precision forma
   if (!fits(image.down) || !fits(image.across) || image.channels < 16 || image.result_channels < 16)
     return false;
   // In multiplications for one channel and one feature: the products with their overhead, the transforms of
-  // the inputs and the sums, and that of the weights.
+  // the inputs and the sums, and that of the weights, which gains less from wide vectors than products do.
   const Index per_patch = 45 + 220 / image.result_channels + 300 / image.channels;
+  const Index for_weights = has_wide_tiles(routines) ? 300 : 100;
   const Index per_two_windows = multiplies_pairs(routines, format) ? 9 : 16;
-  return 2 * (patches_of(image) * per_patch + 100) < per_two_windows * image.windows();
+  return 2 * (patches_of(image) * per_patch + for_weights) < per_two_windows * image.windows();
 }
 
 bool convolve_by_winograd(const HostCall& call, const Routines& routines, const Image& image,
                           const Panels& kernel, const Epilogue& epilogue) {
-  for (Index i = 0; i < image.batch; ++i) {
-    if (has_outlier(image.pixel(i, 0, 0), image.down.inputs * image.across.inputs * image.channels))
-      return false;
-  }
+  if (has_outlier(call, routines, image)) return false;
   const Index workers = workers_for(call, static_cast<double>(patches_of(image) * winograd_positions) *
                                               static_cast<double>(image.channels * image.result_channels));
   const WinogradPlan plan(routines, image, workers);

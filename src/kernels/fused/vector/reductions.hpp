@@ -83,6 +83,17 @@ inline void normalize(const Norm& given, Index first_row, Index rows) {
   }
 }
 
+inline Magnitudes measure(const float* values, Index count) {
+  Floats totals = {};
+  Floats largest = {};
+  for_each_vector(count, [&](Index at, auto part) HILO_INLINE {
+    const Floats sizes = magnitude(part.load(values + at));
+    totals += sizes;
+    largest = larger(sizes, largest);
+  });
+  return {sum_of_lanes(totals), largest_lane(largest)};
+}
+
 // A cache of keys is seldom in the processor's cache, and its rows are too far apart for it to foresee them.
 inline constexpr Index rows_ahead = 8;
 

@@ -23,6 +23,7 @@ constexpr Routines make_routines() {
           .scale_rows = scale_rows,
           .exponentiate = exponentiate,
           .normalize = normalize,
+          .measure = measure,
           .dot_rows = dot_rows,
           .sum_rows = sum_rows,
           .max_pool = max_pool,
