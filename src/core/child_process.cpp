@@ -20,6 +20,7 @@
 namespace hilo {
 namespace {
 
+using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t stream_count = 3;
@@ -138,7 +139,9 @@ std::string ChildOutcome::describe_end() const {
 ChildOutcome run_child(const Command& command) {
   Streams streams;
   ChildGuard child(spawn(command, streams));
-  const auto started = Clock::now();
+  const auto elapsed = [started = Clock::now()] {
+    return std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started);
+  };
 
   std::deque<std::string_view> input(command.input.begin(), command.input.end());
   std::array<pollfd, stream_count> polled{{{input.empty() ? -1 : streams[0].ours.number(), POLLOUT, 0},
@@ -150,7 +153,9 @@ ChildOutcome run_child(const Command& command) {
     // The streams may stay open in a grandchild, so only the child's own end stops the loop.
     const bool had_ended = child.has_ended();
     const bool is_ending = polled[1].fd < 0 && polled[2].fd < 0;
-    const timespec patience{0, had_ended ? 0 : is_ending ? 200'000 : 50'000'000};
+    const auto longest_wait = std::clamp(std::max(command.time_limit, 0ms) - elapsed(), 0ms, 50ms);
+    const std::chrono::nanoseconds wait = had_ended ? 0us : is_ending ? 200us : longest_wait;
+    const timespec patience{0, wait.count()};
     const int ready = ppoll(polled.data(), polled.size(), &patience, nullptr);
     if (had_ended && ready == 0) break;
     if (ready > 0) {
@@ -161,7 +166,7 @@ ChildOutcome run_child(const Command& command) {
     if (outcome.errors.size() > 2 * kept_error_bytes) {
       outcome.errors.erase(0, outcome.errors.size() - kept_error_bytes);
     }
-    if (std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - started) >= command.time_limit) {
+    if (elapsed() >= command.time_limit) {
       outcome.timed_out = true;
       break;
     }
