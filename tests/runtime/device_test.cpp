@@ -86,7 +86,7 @@ TEST(Device, AFileThatIsNoPluginIsAnError) {
   const TemporaryFolder folder;
   const std::string library = file_contents(build_dir() / "tests/mock_plugin.so");
   write_contents(folder / "text.so", "not a library");
-  write_contents(folder / "cut.so", library.substr(0, library.size() / 4));
+  write_contents(folder / "cut.so", library.substr(0, 8192));  // Past the headers, before the code ends.
   for (const fs::path& path : {folder / "text.so", folder / "cut.so", folder / "absent.so", folder.path(),
                                build_dir() / "lib/libhilo.so"}) {
     EXPECT_THAT([&] { Device::open("pjrt:" + path.string()); },

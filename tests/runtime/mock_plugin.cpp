@@ -119,7 +119,9 @@ void pass_for_gpu_plugin() {
 
 extern "C" __attribute__((visibility("default"))) const PJRT_Api* GetPjrtApi() {
   if (mock_state.real_plugin.empty()) {  // In the helper program, no test can reach the settings.
-    mock_state.real_plugin = std::getenv("HILO_TEST_REAL_PLUGIN");
+    const char* path = std::getenv("HILO_TEST_REAL_PLUGIN");
+    if (path == nullptr) return nullptr;
+    mock_state.real_plugin = path;
     mock_state.platform = "cuda";
     mock_state.calls_as_a_gpu = mock_state.is_gpu_plugin = true;
   }
